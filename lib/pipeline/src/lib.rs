@@ -1,0 +1,1 @@
+//! A spec compiled into a checked pipeline.

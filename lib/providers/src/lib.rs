@@ -1,0 +1,1 @@
+//! How each provider signs and identifies its webhooks.

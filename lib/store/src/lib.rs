@@ -1,0 +1,1 @@
+//! All SQL and migrations, behind domain verbs.

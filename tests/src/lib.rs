@@ -1,0 +1,1 @@
+//! Black-box tests, the cluster harness and the benchmark.
