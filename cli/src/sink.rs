@@ -1,0 +1,6 @@
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub async fn run(_: Args) -> anyhow::Result<()> {
+    anyhow::bail!("sink is not built yet")
+}
