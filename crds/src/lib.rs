@@ -1,1 +1,23 @@
-//! The resource types, their defaults and schema rules.
+//! The `WebhookPipeline` and `DeadLetterReplay` resources.
+//!
+//! Doc comments on fields are what `kubectl explain` and the manual's field tables show.
+
+// Clippy takes two printer columns of one type for a repeated attribute.
+#![allow(clippy::duplicated_attributes)]
+
+mod common;
+pub mod formats;
+mod pipeline;
+mod replay;
+mod source;
+mod status;
+mod target;
+mod workload;
+
+pub use common::*;
+pub use pipeline::*;
+pub use replay::*;
+pub use source::*;
+pub use status::*;
+pub use target::*;
+pub use workload::*;

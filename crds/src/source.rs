@@ -1,0 +1,170 @@
+//! `spec.sources[]`.
+
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::formats::{DURATION, NAME, PATH, URL};
+use crate::{MAX_EXPRESSION, SecretKeyRef, ValueFrom, keyed_by_name, one_of, rule, utc};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(
+    transform = rule("!has(self.backfill) || has(self.api)", "backfill needs api"),
+    transform = rule("self.signatureScheme == 'Current' || self.provider == 'Recharge'", "only Recharge has a Legacy signatureScheme"),
+    transform = rule("!self.eraseOnRedact || self.provider == 'Shopify'", "eraseOnRedact is for Shopify only")
+)]
+pub struct SourceSpec {
+    /// Names the source in targets, status, metrics and logs.
+    #[schemars(length(max = 63), pattern(NAME))]
+    pub name: String,
+    /// Who sends the webhooks. This decides how they are verified and identified.
+    pub provider: Provider,
+    /// Which of the provider's signatures is checked. Only Recharge has `Legacy`.
+    #[serde(default)]
+    pub signature_scheme: SignatureScheme,
+    /// The URL path, `/webhooks/<name>` if absent. What follows it in a request is the topic, if
+    /// the provider sends none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 256), pattern(PATH))]
+    pub path: Option<String>,
+    /// The signing secrets. Any one may match, so list the new and the old one while rotating.
+    #[schemars(length(min = 1, max = 8))]
+    pub secret_refs: Vec<SecretKeyRef>,
+    /// The shops or accounts that may send. Any if absent.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 10_000), inner(length(min = 1, max = 256)))]
+    pub accounts: Vec<String>,
+    /// CEL: what makes two webhooks the same, within this source and one account. The provider's
+    /// id if absent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = MAX_EXPRESSION))]
+    pub dedup_key: Option<String>,
+    /// What an event is about, for ordering and backfill. The provider's usual fields if absent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub entity: Option<EntitySpec>,
+    /// The API version that bodies should have. Another is accepted, and flagged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 64))]
+    pub api_version: Option<String>,
+    /// The largest body accepted, up to 32Mi.
+    #[serde(default = "default_max_body_size")]
+    pub max_body_size: Quantity,
+    /// A longer silence makes the pipeline Degraded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 32), pattern(DURATION))]
+    pub expect_events_within: Option<String>,
+    /// The provider's API, for `backfill` and for targets with `payload: Current`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub api: Option<ApiSpec>,
+    /// Polls the API for changes whose webhooks never arrived.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub backfill: Option<BackfillSpec>,
+    /// Erases stored payloads on Shopify's `customers/redact` and `shop/redact`. The request
+    /// itself is still delivered.
+    #[serde(default)]
+    pub erase_on_redact: bool,
+}
+
+fn default_max_body_size() -> Quantity {
+    Quantity("25Mi".into())
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Provider {
+    Shopify,
+    Recharge,
+    Stripe,
+    GitHub,
+    StandardWebhooks,
+    Slack,
+    WooCommerce,
+    Custom,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum SignatureScheme {
+    #[default]
+    Current,
+    Legacy,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EntitySpec {
+    /// CEL: the entity's key, within this source and one account.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = MAX_EXPRESSION))]
+    pub key: Option<String>,
+    /// CEL: its version, as a time or a number. Greater is newer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = MAX_EXPRESSION))]
+    pub version: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(transform = one_of("tokenFrom", "clientCredentials"))]
+pub struct ApiSpec {
+    /// The API's base URL. Credentials go to this host only.
+    #[schemars(length(max = 2048), pattern(URL))]
+    pub url: String,
+    /// An access token.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub token_from: Option<ValueFrom>,
+    /// A Shopify app's credentials, which are exchanged for tokens.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub client_credentials: Option<ClientCredentialsSpec>,
+    /// The IANA time zone of Recharge times that have no offset. America/New_York if absent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 64))]
+    pub time_zone: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(transform = one_of("clientId", "clientIdFrom"))]
+pub struct ClientCredentialsSpec {
+    /// The client id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 512))]
+    pub client_id: Option<String>,
+    /// The client id, from a Secret.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub client_id_from: Option<ValueFrom>,
+    /// The client secret.
+    pub client_secret_from: ValueFrom,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BackfillSpec {
+    /// When to run, as five cron fields. If absent, only `hookline backfill` starts a run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 128))]
+    pub schedule: Option<String>,
+    /// The IANA time zone of the schedule.
+    #[serde(default = "utc")]
+    #[schemars(length(min = 1, max = 64))]
+    pub time_zone: String,
+    /// What to poll.
+    #[schemars(length(min = 1, max = 16), transform = keyed_by_name)]
+    pub resources: Vec<BackfillResource>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BackfillResource {
+    /// Shopify: `orders`, `products` or `customers`. Recharge: `subscriptions`, `charges`,
+    /// `customers` or `orders`. Stripe: `events`.
+    #[schemars(length(max = 63), pattern(NAME))]
+    pub name: String,
+    /// The topic that missing records get. Stripe's events have their own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 256))]
+    pub topic: Option<String>,
+    /// A GraphQL field selection. With it Shopify is polled by GraphQL, and bodies have that shape.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 8192))]
+    pub fields: Option<String>,
+}

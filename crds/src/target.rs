@@ -1,0 +1,296 @@
+//! `spec.targets[]`.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::formats::{AMOUNT, DURATION, HEADER_NAME, NAME, URL};
+use crate::{MAX_EXPRESSION, RateLimit, SecretKeyRef, ValueFrom, keyed_by_name, one_of, rule};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(transform = one_of("url", "urlFrom"))]
+pub struct TargetSpec {
+    /// Names the target in status, metrics and dead letters. Renaming it removes the old target.
+    #[schemars(length(max = 63), pattern(NAME))]
+    pub name: String,
+    /// The URL to call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 2048), pattern(URL))]
+    pub url: Option<String>,
+    /// The URL, from a Secret.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub url_from: Option<ValueFrom>,
+    /// The HTTP method.
+    #[serde(default)]
+    pub method: Method,
+    /// CEL: a path to append to the URL. It is escaped, and cannot change the host.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = MAX_EXPRESSION))]
+    pub path: Option<String>,
+    /// Stops calls to this target. Its events wait.
+    #[serde(default)]
+    pub suspend: bool,
+    /// The sources whose events it gets. All if absent.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64), inner(length(max = 63), pattern(NAME)))]
+    pub sources: Vec<String>,
+    /// The topics it gets, where `*` stands for any text. All if absent.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 256), inner(length(min = 1, max = 256)))]
+    pub topics: Vec<String>,
+    /// CEL: events for which this is false are skipped.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = MAX_EXPRESSION))]
+    pub filter: Option<String>,
+    /// CEL: skips an event if these values equal those last delivered for its entity.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 32), inner(length(min = 1, max = MAX_EXPRESSION)))]
+    pub only_if_changed: Vec<String>,
+    /// `PerEntity` delivers one event at a time for each entity. `LatestWins` also skips versions
+    /// older than the last one delivered.
+    #[serde(default)]
+    pub ordering: Ordering,
+    /// `Current` fetches the entity from the source's API at delivery, and sends that.
+    #[serde(default)]
+    pub payload: Payload,
+    /// CEL: the body to send, as JSON. The original bytes if absent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = MAX_EXPRESSION))]
+    pub transform: Option<String>,
+    /// Headers to add to each call.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 32), transform = keyed_by_name)]
+    pub headers: Vec<HeaderSpec>,
+    /// CEL: the `Idempotency-Key`. If absent, one that is stable for each event and target.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = MAX_EXPRESSION))]
+    pub idempotency_key: Option<String>,
+    /// `Skip` skips an event whose idempotency key this target has already accepted.
+    #[serde(default)]
+    pub repeat_policy: RepeatPolicy,
+    /// Secrets (`whsec_...`) that each add a Standard Webhooks signature to the calls.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 8))]
+    pub signing_secret_refs: Vec<SecretKeyRef>,
+    /// Gets a bearer token by the OAuth2 client credentials grant.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub oauth2: Option<OAuth2Spec>,
+    /// A private CA, a client certificate, or both.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tls: Option<TlsSpec>,
+    /// How long one call may take.
+    #[serde(default = "default_timeout")]
+    #[schemars(length(max = 32), pattern(DURATION))]
+    pub timeout: String,
+    /// When a failed call is tried again.
+    #[serde(default)]
+    pub retry: RetrySpec,
+    /// Exceptions to the rule that 2xx succeeds, 408, 425, 429 and 5xx are retried, and anything
+    /// else is permanent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub responses: Option<ResponsesSpec>,
+    /// The most calls in flight, over all workers.
+    #[serde(default = "default_max_concurrency")]
+    #[schemars(range(min = 1, max = 10_000))]
+    pub max_concurrency: u32,
+    /// Paces calls evenly, over all workers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rate_limit: Option<RateLimit>,
+    /// Pauses the target while it is down, so that waiting events keep their attempts.
+    #[serde(default)]
+    pub circuit_breaker: CircuitBreakerSpec,
+    /// Caps what deliveries may cost in a rolling window.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub budget: Option<BudgetSpec>,
+    /// CEL: events for which this is true wait for a person's approval.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = MAX_EXPRESSION))]
+    pub hold_if: Option<String>,
+}
+
+fn default_timeout() -> String {
+    "30s".into()
+}
+
+fn default_max_concurrency() -> u32 {
+    256
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Method {
+    #[default]
+    Post,
+    Put,
+    Patch,
+    Delete,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Ordering {
+    #[default]
+    None,
+    PerEntity,
+    LatestWins,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Payload {
+    #[default]
+    Original,
+    Current,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum RepeatPolicy {
+    #[default]
+    Deliver,
+    Skip,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(transform = one_of("value", "valueFrom"))]
+pub struct HeaderSpec {
+    /// The header's name. Those that Hookline sets or that frame the request are refused.
+    #[schemars(length(max = 128), pattern(HEADER_NAME))]
+    pub name: String,
+    /// Its value.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 8192))]
+    pub value: Option<String>,
+    /// Its value, from a Secret.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub value_from: Option<ValueFrom>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(transform = one_of("clientId", "clientIdFrom"))]
+pub struct OAuth2Spec {
+    /// The token endpoint.
+    #[schemars(length(max = 2048), pattern(URL))]
+    pub token_url: String,
+    /// The client id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 512))]
+    pub client_id: Option<String>,
+    /// The client id, from a Secret.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub client_id_from: Option<ValueFrom>,
+    /// The client secret.
+    pub client_secret_from: ValueFrom,
+    /// Whether the credentials go in a Basic `Authorization` header or in the form.
+    #[serde(default)]
+    pub client_authentication: ClientAuthentication,
+    /// The scopes to ask for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 32), inner(length(min = 1, max = 512)))]
+    pub scopes: Vec<String>,
+    /// The `audience` parameter, which some servers require.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 512))]
+    pub audience: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum ClientAuthentication {
+    #[default]
+    Basic,
+    Form,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(transform = rule("has(self.certificateFrom) == has(self.keyFrom)", "set certificateFrom and keyFrom together"))]
+pub struct TlsSpec {
+    /// PEM certificates to trust in place of the system's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ca_from: Option<ValueFrom>,
+    /// The PEM client certificate, followed by its chain.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub certificate_from: Option<ValueFrom>,
+    /// The client certificate's PEM private key.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key_from: Option<ValueFrom>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct RetrySpec {
+    /// The most calls for one event, the first included.
+    #[schemars(range(min = 1, max = 1000))]
+    pub max_attempts: u32,
+    /// The wait after the first failure. It doubles after each further one, with jitter.
+    #[schemars(length(max = 32), pattern(DURATION))]
+    pub initial_delay: String,
+    /// The longest wait, unless `Retry-After` asks for more.
+    #[schemars(length(max = 32), pattern(DURATION))]
+    pub max_delay: String,
+    /// How long to keep trying, from the first attempt.
+    #[schemars(length(max = 32), pattern(DURATION))]
+    pub max_age: String,
+}
+
+impl Default for RetrySpec {
+    fn default() -> Self {
+        Self {
+            max_attempts: 20,
+            initial_delay: "2s".into(),
+            max_delay: "10m".into(),
+            max_age: "72h".into(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ResponsesSpec {
+    /// Statuses that count as delivered.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64), inner(range(min = 200, max = 599)))]
+    pub success: Vec<u16>,
+    /// Statuses that are retried.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64), inner(range(min = 200, max = 599)))]
+    pub retry: Vec<u16>,
+    /// Statuses that make a dead letter at once.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64), inner(range(min = 200, max = 599)))]
+    pub permanent: Vec<u16>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct CircuitBreakerSpec {
+    /// Whether the breaker may open.
+    pub enabled: bool,
+    /// It opens when so many events in a row fail their first attempt with a retriable error, 401
+    /// or 403.
+    #[schemars(range(min = 1, max = 10_000))]
+    pub failures: u32,
+    /// The wait between probes while it is open.
+    #[schemars(length(max = 32), pattern(DURATION))]
+    pub cooldown: String,
+}
+
+impl Default for CircuitBreakerSpec {
+    fn default() -> Self {
+        Self { enabled: true, failures: 5, cooldown: "30s".into() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BudgetSpec {
+    /// CEL: what one delivery costs. If that is unknown, negative or above the limit, the delivery
+    /// is held for approval.
+    #[schemars(length(min = 1, max = MAX_EXPRESSION))]
+    pub cost: String,
+    /// The most to spend in the window, as an exact decimal in quotes.
+    #[schemars(length(max = 28), pattern(AMOUNT))]
+    pub limit: String,
+    /// The length of the window.
+    #[schemars(length(max = 32), pattern(DURATION))]
+    pub per: String,
+}
