@@ -1,0 +1,1 @@
+//! The admin API, the console and the tools.

@@ -1,0 +1,1 @@
+//! Providers, and the rules that decide what each target gets.
