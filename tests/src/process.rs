@@ -1,7 +1,7 @@
 //! Child processes, their folders and their ports. None outlives the test process.
 
 use crate::eventually;
-use rustix::process::{Pid, geteuid, kill_process};
+use rustix::process::{Pid, Resource, Rlimit, geteuid, getrlimit, kill_process, setrlimit};
 use std::{
     collections::BTreeSet,
     env, fs,
@@ -24,6 +24,9 @@ struct Janitor {
 }
 
 static JANITOR: LazyLock<Janitor> = LazyLock::new(|| {
+    // Some tests open thousands of connections, and a login shell allows 1,024.
+    let files = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).unwrap();
     let root = open_folder(&env::temp_dir()).keep();
     let script = r#"trap '' HUP TERM; read -r _; kill -TERM 0; sleep 3; rm -rf "$0"; kill -KILL 0"#;
     let mut shell = Command::new("sh");

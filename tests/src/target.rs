@@ -137,7 +137,12 @@ pub struct Target {
 impl Target {
     /// Answers 200 until told otherwise.
     pub async fn start() -> Self {
-        Self::listen(None).await
+        Self::start_on("127.0.0.1").await
+    }
+
+    /// On another of this machine's addresses than loopback.
+    pub async fn start_on(ip: &str) -> Self {
+        Self::listen(ip, None).await
     }
 
     /// `Target::answering(|call| if call.index < 3 { 503 } else { 200 })`
@@ -151,11 +156,11 @@ impl Target {
 
     /// `Target::start_tls(authority.server())`
     pub async fn start_tls(config: ServerConfig) -> Self {
-        Self::listen(Some(Arc::new(config).into())).await
+        Self::listen("127.0.0.1", Some(Arc::new(config).into())).await
     }
 
-    async fn listen(tls: Option<TlsAcceptor>) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    async fn listen(ip: &str, tls: Option<TlsAcceptor>) -> Self {
+        let listener = TcpListener::bind((ip, 0)).await.unwrap();
         let url = format!(
             "{}://{}",
             if tls.is_some() { "https" } else { "http" },

@@ -1,0 +1,74 @@
+//! What can be measured.
+
+mod isolation;
+mod matrix;
+mod speed;
+
+use crate::Bench;
+use clap::ValueEnum;
+
+const KB: usize = 1000;
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Scenario {
+    /// Flat out, with 1 KB and 10 KB orders
+    Rate,
+    /// At 200 events a second
+    Latency,
+    /// At half the top rate
+    Half,
+    /// With no traffic
+    Idle,
+    /// With 2 million events stored, 500,000 of them waiting on a dead target
+    Backlog,
+    /// Beside a hung target with 100,000 events waiting
+    Hung,
+    /// Other shops' events during one shop's burst of 100,000
+    Burst,
+    /// With a filter and a transform, and with ordering
+    Rules,
+    /// Bodies from 100 B to 5 MB
+    Sizes,
+    /// 1 to 64 targets
+    Targets,
+    /// 1 to 5,000 shops
+    Shops,
+    /// Every event about the same order
+    HotEntity,
+    /// 1 to 1,000 connections
+    Connections,
+    /// Targets behind TLS, and signed calls
+    Secure,
+    /// Targets that take 500 ms
+    Slow,
+    /// 30% of events sent twice
+    Duplicates,
+    /// A fifth of calls failing
+    Failing,
+}
+
+impl Scenario {
+    pub async fn run(self, bench: &Bench) {
+        let about = self.to_possible_value().unwrap();
+        println!("\n{}: {}", about.get_name(), about.get_help().unwrap());
+        match self {
+            Self::Rate => speed::rate(bench).await,
+            Self::Latency => speed::latency(bench).await,
+            Self::Half => speed::half(bench).await,
+            Self::Idle => speed::idle(bench).await,
+            Self::Backlog => isolation::backlog(bench).await,
+            Self::Hung => isolation::hung(bench).await,
+            Self::Burst => isolation::burst(bench).await,
+            Self::Rules => matrix::rules(bench).await,
+            Self::Sizes => matrix::sizes(bench).await,
+            Self::Targets => matrix::targets(bench).await,
+            Self::Shops => matrix::shops(bench).await,
+            Self::HotEntity => matrix::hot_entity(bench).await,
+            Self::Connections => matrix::connections(bench).await,
+            Self::Secure => matrix::secure(bench).await,
+            Self::Slow => matrix::slow(bench).await,
+            Self::Duplicates => matrix::duplicates(bench).await,
+            Self::Failing => matrix::failing(bench).await,
+        }
+    }
+}

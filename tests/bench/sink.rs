@@ -1,0 +1,140 @@
+//! The target's side: notes when each order was taken, and how often.
+
+use crate::{orders, wire};
+use hookline_tests::{PATIENCE, millis};
+use std::{
+    ops::Range,
+    sync::{Arc, Mutex},
+    time::{Duration, Instant},
+};
+use tokio::{
+    io::{AsyncRead, AsyncWrite, AsyncWriteExt},
+    net::{TcpListener, TcpSocket},
+    task::{JoinHandle, JoinSet},
+    time::sleep,
+};
+use tokio_rustls::TlsAcceptor;
+
+#[derive(Clone, Copy, Default)]
+pub struct Manner {
+    pub delay: Duration,
+    /// The share of calls, drawn at random, that get a 503.
+    pub failing: f64,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Arrival {
+    pub first: Option<Instant>,
+    pub count: u32,
+}
+
+#[derive(Default)]
+struct State {
+    manner: Manner,
+    /// By serial number.
+    arrivals: Vec<Arrival>,
+    total: usize,
+}
+
+pub struct Sink {
+    pub url: String,
+    state: Arc<Mutex<State>>,
+    server: JoinHandle<()>,
+}
+
+impl Sink {
+    pub fn start(manner: Manner, tls: Option<TlsAcceptor>) -> Self {
+        let socket = TcpSocket::new_v4().unwrap();
+        socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+        let url = format!(
+            "{}://{}/orders",
+            if tls.is_some() { "https" } else { "http" },
+            socket.local_addr().unwrap()
+        );
+        let state = Arc::new(Mutex::new(State { manner, ..State::default() }));
+        Self {
+            url,
+            server: tokio::spawn(accept(socket.listen(4096).unwrap(), tls, state.clone())),
+            state,
+        }
+    }
+
+    pub fn behave(&self, manner: Manner) {
+        self.state.lock().unwrap().manner = manner;
+    }
+
+    pub fn arrival(&self, serial: usize) -> Arrival {
+        self.state.lock().unwrap().arrivals.get(serial).copied().unwrap_or_default()
+    }
+
+    /// Waits until all of `serials` are here, or nothing has come for a long time.
+    pub async fn wait_for(&self, serials: Range<usize>) {
+        let mut progress = (0, Instant::now());
+        for serial in serials {
+            while self.arrival(serial).count == 0 {
+                let total = self.state.lock().unwrap().total;
+                if total > progress.0 {
+                    progress = (total, Instant::now());
+                } else if progress.1.elapsed() > PATIENCE {
+                    return;
+                }
+                sleep(millis(10)).await;
+            }
+        }
+    }
+}
+
+impl Drop for Sink {
+    fn drop(&mut self) {
+        self.server.abort();
+    }
+}
+
+async fn accept(listener: TcpListener, tls: Option<TlsAcceptor>, state: Arc<Mutex<State>>) {
+    let mut connections = JoinSet::new();
+    loop {
+        let (socket, _) = listener.accept().await.unwrap();
+        socket.set_nodelay(true).unwrap();
+        let state = state.clone();
+        match tls.clone() {
+            Some(tls) => {
+                connections.spawn(async move { serve(tls.accept(socket).await.ok()?, state).await })
+            }
+            None => connections.spawn(serve(socket, state)),
+        };
+    }
+}
+
+async fn serve(
+    mut stream: impl AsyncRead + AsyncWrite + Unpin,
+    state: Arc<Mutex<State>>,
+) -> Option<()> {
+    let mut request = Vec::new();
+    loop {
+        let head = wire::read_message(&mut stream, &mut request).await?;
+        let manner = state.lock().unwrap().manner;
+        if !manner.delay.is_zero() {
+            sleep(manner.delay).await;
+        }
+        let answer: &[u8] = if rand::random_bool(manner.failing) {
+            b"HTTP/1.1 503 Service Unavailable\r\ncontent-length: 0\r\n\r\n"
+        } else {
+            state
+                .lock()
+                .unwrap()
+                .note(orders::serial(&request[head..]).expect("the body has its serial number"));
+            b"HTTP/1.1 200 OK\r\ncontent-length: 0\r\n\r\n"
+        };
+        stream.write_all(answer).await.ok()?;
+        stream.flush().await.ok()?;
+    }
+}
+
+impl State {
+    fn note(&mut self, serial: usize) {
+        self.arrivals.resize(self.arrivals.len().max(serial + 1), Arrival::default());
+        self.arrivals[serial].first.get_or_insert_with(Instant::now);
+        self.arrivals[serial].count += 1;
+        self.total += 1;
+    }
+}
