@@ -1,1 +1,21 @@
-//! How each provider signs and identifies its webhooks.
+//! How each provider signs and identifies its webhooks. Nothing here does I/O or reads a clock.
+//!
+//! A [`Profile`] describes one provider; [`profiles`] holds the built-in ones and [`Custom`] builds others.
+
+mod body;
+mod custom;
+mod entity;
+mod identity;
+mod key;
+mod profile;
+pub mod profiles;
+mod scheme;
+mod template;
+
+pub use body::{Body, Json};
+pub use custom::{Custom, CustomError, CustomTimestamp, Location};
+pub use entity::{Entity, Version};
+pub use identity::Identity;
+pub use key::{Hash, Key, KeyFormat, SecretError};
+pub use profile::{Profile, Received, Sample};
+pub use scheme::{Encoding, Refusal, SignError, TimestampFormat};

@@ -1,0 +1,122 @@
+//! What an event is about, and which state of it.
+
+use std::cmp::Ordering;
+use std::fmt;
+
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, civil};
+
+use crate::Json;
+
+/// The record that an event describes. It is the same for every topic of that record.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entity {
+    /// The record's collection, as the provider's API names it where it has one: `orders`.
+    pub kind: String,
+    /// As the sender wrote it: escape it before it goes into a URL.
+    pub id: String,
+    pub version: Option<Version>,
+}
+
+impl Entity {
+    /// `orders/123`.
+    pub fn key(&self) -> String {
+        format!("{}/{}", self.kind, self.id)
+    }
+
+    pub(crate) fn new(
+        kind: impl Into<String>,
+        id: Option<Json>,
+        version: Option<Version>,
+    ) -> Option<Self> {
+        Some(Self { kind: kind.into(), id: id?.text()?.into_owned(), version })
+    }
+}
+
+/// The collection that holds a resource, for APIs that name it by the English plural.
+pub(crate) fn plural(resource: &str) -> String {
+    match resource.strip_suffix('y') {
+        Some(stem) if !stem.ends_with(['a', 'e', 'o']) => format!("{stem}ies"),
+        _ if resource.ends_with('s') || resource.ends_with("ch") => format!("{resource}es"),
+        _ => format!("{resource}s"),
+    }
+}
+
+/// An instant, an integer or plain text. Versions of different kinds are incomparable.
+///
+/// Equal versions display alike, and `Version::from` reads that text back.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Version(Kind);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Kind {
+    Instant(Timestamp),
+    Integer(i128),
+    Text(String),
+}
+
+impl Version {
+    pub fn instant(&self) -> Option<Timestamp> {
+        match self.0 {
+            Kind::Instant(instant) => Some(instant),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn of(value: Option<Json>) -> Option<Self> {
+        Some(Self::from(&*value?.text()?))
+    }
+
+    /// As [`Self::of`], reading a time that has no offset in `zone`.
+    pub(crate) fn in_zone(value: Option<Json>, zone: &TimeZone) -> Option<Self> {
+        let version = Self::of(value)?;
+        let Kind::Text(text) = &version.0 else { return Some(version) };
+        let instant =
+            text.parse::<civil::DateTime>().ok().and_then(|time| zone.to_timestamp(time).ok());
+        Some(instant.map_or(version, Self::from))
+    }
+}
+
+impl From<&str> for Version {
+    fn from(text: &str) -> Self {
+        let number = text.parse().ok().map(Kind::Integer);
+        Self(
+            number
+                .or_else(|| text.parse().ok().map(Kind::Instant))
+                .unwrap_or_else(|| Kind::Text(text.into())),
+        )
+    }
+}
+
+impl From<Timestamp> for Version {
+    fn from(instant: Timestamp) -> Self {
+        Self(Kind::Instant(instant))
+    }
+}
+
+impl From<i128> for Version {
+    fn from(number: i128) -> Self {
+        Self(Kind::Integer(number))
+    }
+}
+
+impl PartialOrd for Version {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        match (&self.0, &other.0) {
+            (Kind::Instant(a), Kind::Instant(b)) => Some(a.cmp(b)),
+            (Kind::Integer(a), Kind::Integer(b)) => Some(a.cmp(b)),
+            (Kind::Text(a), Kind::Text(b)) => Some(a.cmp(b)),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Kind::Instant(instant) => write!(f, "{instant}"),
+            Kind::Integer(number) => write!(f, "{number}"),
+            Kind::Text(text) => f.write_str(text),
+        }
+    }
+}

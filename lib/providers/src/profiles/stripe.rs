@@ -1,0 +1,59 @@
+//! Stripe's snapshot and thin events.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use crate::entity::plural;
+use crate::identity::{Fields, body};
+use crate::profile::Dialect;
+use crate::scheme::{Scheme, TimestampPlace};
+use crate::{Body, Encoding, Entity, Profile, Sample, Version};
+
+pub fn stripe() -> Profile {
+    let scheme = Scheme::new("stripe-signature", "v1=", Encoding::Hex).separated_by(",");
+    let scheme = scheme.timestamped(
+        "{timestamp}.{body}",
+        TimestampPlace::Item("t=".into()),
+        Duration::from_mins(5),
+    );
+    let fields = Fields {
+        id: vec![body("id")],
+        topic: vec![body("type")],
+        action: None,
+        account: vec![body("account")],
+        api_version: vec![body("api_version")],
+    };
+    Profile {
+        retry_window: Duration::from_hours(72),
+        // `pending_webhooks` changes between retries.
+        compares_bodies: false,
+        entity,
+        sample: Sample { topic: "invoice.paid", account: None, body: sample },
+        ..Profile::new("Stripe", [Dialect { scheme, fields }])
+    }
+}
+
+/// Stripe's objects do not say when they changed, so the version is the event's time.
+fn entity(_topic: &str, body: &Body) -> Option<Entity> {
+    let [resource, id] = match body.get("related_object") {
+        Some(reference) => reference.pick(["type", "id"]),
+        None => body.at("data.object")?.pick(["object", "id"]),
+    };
+    let created = body.get("created");
+    let seconds =
+        created.and_then(|created| Timestamp::from_second(created.raw().parse().ok()?).ok());
+    let version = seconds.map(Version::from).or_else(|| Version::of(created));
+    Entity::new(plural(&resource?.text()?.replace('.', "/")), id, version)
+}
+
+fn sample(topic: &str, number: u64, now: Timestamp) -> Value {
+    let resource = topic.rsplit_once('.').map_or(topic, |(resource, _)| resource);
+    json!({
+        "object": "event",
+        "created": now.as_second(),
+        "livemode": false,
+        "data": {"object": {"id": format!("obj_{number}"), "object": resource, "currency": "usd", "total": 4200}},
+    })
+}
