@@ -22,6 +22,7 @@ enum Command {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but kube, sqlx and NATS all use it")]
     rustls::crypto::ring::default_provider().install_default().expect("no provider is installed yet");
     match Command::parse() {
         Command::Check(args) => check::run(args).await,

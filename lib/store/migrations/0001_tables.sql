@@ -1,0 +1,242 @@
+-- Tables refer to each other without foreign keys: checking them would cost intake a lookup and a
+-- lock per row. Text that is indexed is compared as bytes.
+
+-- Everything that was accepted. Absent topics, accounts and webhook ids are ''.
+CREATE TABLE event (
+    id bigint PRIMARY KEY,
+    received_at timestamptz NOT NULL,
+    conflicts_with bigint, -- the event that has this one's id, but another body
+    entity uuid,
+    body_size integer NOT NULL,
+    unrouted boolean NOT NULL, -- no target wanted it when it arrived
+    source text NOT NULL,
+    topic text COLLATE "C" NOT NULL,
+    account text COLLATE "C" NOT NULL,
+    webhook_id text COLLATE "C" NOT NULL,
+    origin text NOT NULL, -- webhook or backfill
+    body_sha256 bytea NOT NULL,
+    headers bytea NOT NULL, -- "name:value\n" lines
+    body bytea NOT NULL -- an lz4 block of body_size bytes
+) WITH (toast_tuple_target = 8160);
+ALTER TABLE event ALTER body SET STORAGE EXTERNAL, ALTER headers SET STORAGE EXTERNAL;
+CREATE SEQUENCE event_id OWNED BY event.id;
+CREATE INDEX event_by_time ON event (received_at);
+CREATE INDEX event_by_topic ON event (topic, id);
+CREATE INDEX event_by_account ON event (account, id);
+CREATE INDEX event_by_webhook_id ON event (webhook_id);
+CREATE INDEX event_unrouted ON event (topic, id) WHERE unrouted;
+CREATE INDEX event_conflicting ON event (id) WHERE conflicts_with IS NOT NULL;
+
+-- Outlives the events that it points to.
+CREATE TABLE dedup (
+    key uuid PRIMARY KEY,
+    event_id bigint NOT NULL,
+    at timestamptz NOT NULL DEFAULT now(),
+    fingerprint bigint -- of the body; null where bodies are not compared
+);
+
+-- Which versions of an entity have arrived, for sources that are backfilled or send no ids.
+CREATE TABLE sighting (
+    entity uuid,
+    event_id bigint,
+    at timestamptz NOT NULL DEFAULT now(),
+    version text COLLATE "C",
+    topic text NOT NULL,
+    origin text NOT NULL,
+    PRIMARY KEY (entity, event_id)
+);
+CREATE INDEX sighting_by_version ON sighting (entity, version) WHERE version IS NOT NULL;
+
+-- Requests with a well-formed but wrong signature, until other secrets verify them.
+CREATE TABLE quarantine (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    received_at timestamptz NOT NULL,
+    body_size integer NOT NULL,
+    source text NOT NULL,
+    suffix text NOT NULL, -- of the path
+    checked_with bytea NOT NULL, -- a fingerprint of the secrets that refused it
+    headers bytea NOT NULL,
+    body bytea NOT NULL
+);
+
+-- What receivers have seen of each source.
+CREATE TABLE source (
+    name text PRIMARY KEY,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    received bigint NOT NULL DEFAULT 0,
+    last_event_at timestamptz,
+    rejected_in_a_row bigint NOT NULL DEFAULT 0,
+    last_rejected_at timestamptz,
+    secrets_matched_at jsonb NOT NULL DEFAULT '{}'
+);
+
+-- A target's settings and the state that its limits share across workers. Whatever changes an
+-- existing row of delivery, lane, spend or seat locks the target's row first.
+CREATE TABLE target (
+    name text COLLATE "C" PRIMARY KEY,
+    removed boolean NOT NULL DEFAULT false,
+    suspended boolean NOT NULL,
+    ordered boolean NOT NULL,
+    sources text[] NOT NULL, -- empty for all
+    topics text[] NOT NULL, -- LIKE patterns; empty for all
+    max_concurrency integer NOT NULL,
+    pace interval, -- between two calls
+    breaker_failures integer, -- null when the breaker is disabled
+    breaker_cooldown interval,
+    budget_limit numeric,
+    budget_window interval,
+
+    failures_in_a_row integer NOT NULL DEFAULT 0,
+    opened_at timestamptz, -- of the breaker
+    probe_at timestamptz,
+    paused_until timestamptz, -- by Retry-After
+    ramp_from timestamptz,
+    next_call_at timestamptz,
+    last_error text,
+    delivered bigint NOT NULL DEFAULT 0,
+    failed bigint NOT NULL DEFAULT 0 -- calls
+) WITH (fillfactor = 10);
+
+-- A worker's share of a target's maxConcurrency.
+CREATE TABLE seat (
+    target text COLLATE "C",
+    worker bigint,
+    calls integer NOT NULL,
+    seen_at timestamptz NOT NULL,
+    leased_until timestamptz NOT NULL,
+    denied_at timestamptz, -- when it last had more work than it was allowed
+    PRIMARY KEY (target, worker)
+) WITH (fillfactor = 10);
+
+-- Open work. A claim changes no indexed column, so it stays within the row's page.
+CREATE TABLE delivery (
+    event_id bigint,
+    queued_at timestamptz NOT NULL DEFAULT now(),
+    due_at timestamptz DEFAULT now(), -- null while parked
+    leased_until timestamptz,
+    fence bigint,
+    body_size integer NOT NULL,
+    calls integer NOT NULL DEFAULT 0,
+    attempts integer NOT NULL DEFAULT 0, -- the calls that count towards maxAttempts
+    age_ms bigint NOT NULL DEFAULT 0, -- spent in those calls and their backoff
+    target text COLLATE "C",
+    lane uuid,
+    parked text, -- lane, budget or approval
+    key text, -- the Idempotency-Key once fixed; '' stands for the default
+    cost numeric,
+    hold_id bigint,
+    replay_id bigint,
+    canary boolean,
+    resend boolean, -- the target has already accepted this event
+    key_suffix text,
+    PRIMARY KEY (event_id, target)
+) WITH (
+    fillfactor = 50, vacuum_truncate = false, autovacuum_vacuum_cost_delay = 0,
+    autovacuum_vacuum_scale_factor = 0.05, autovacuum_vacuum_threshold = 1000
+);
+CREATE INDEX delivery_due ON delivery (target, due_at, event_id) WHERE due_at IS NOT NULL;
+CREATE INDEX delivery_by_lane ON delivery (lane, target, event_id) WHERE lane IS NOT NULL;
+CREATE INDEX delivery_over_budget ON delivery (target, event_id) WHERE parked = 'budget';
+
+-- How finished work ended. A delivery row, which a replay may add, takes precedence.
+CREATE TABLE outcome (
+    event_id bigint,
+    at timestamptz NOT NULL,
+    called_at timestamptz, -- with took_ms and status, the call that succeeded
+    took_ms integer,
+    status smallint,
+    target text COLLATE "C",
+    state text NOT NULL, -- delivered, skipped or dead_lettered
+    reason text,
+    key text,
+    replay_id bigint,
+    PRIMARY KEY (event_id, target)
+);
+CREATE INDEX outcome_skipped ON outcome (event_id) WHERE state = 'skipped';
+
+-- Every call but the one that an outcome holds.
+CREATE TABLE attempt (
+    event_id bigint NOT NULL,
+    at timestamptz NOT NULL,
+    took_ms integer NOT NULL,
+    status smallint,
+    target text COLLATE "C" NOT NULL,
+    error text,
+    replay_id bigint
+);
+CREATE INDEX attempt_by_event ON attempt (event_id, target);
+
+CREATE VIEW call AS
+SELECT event_id, target, at, took_ms, status, error, replay_id FROM attempt
+UNION ALL
+SELECT event_id, target, called_at, took_ms, status, NULL, replay_id FROM outcome
+WHERE called_at IS NOT NULL;
+
+-- Repeats a few of the event's columns, so that listing and grouping never touch the bodies.
+CREATE TABLE dead_letter (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    event_id bigint NOT NULL,
+    received_at timestamptz NOT NULL,
+    failed_at timestamptz NOT NULL,
+    reviewed_at timestamptz,
+    target text COLLATE "C" NOT NULL,
+    source text NOT NULL,
+    topic text COLLATE "C" NOT NULL,
+    account text COLLATE "C" NOT NULL,
+    status text NOT NULL DEFAULT 'pending_review', -- replaying, resolved or discarded
+    reason text COLLATE "C" NOT NULL,
+    error text NOT NULL,
+    cause text COLLATE "C" NOT NULL, -- the error without what varies between events
+    note text, -- why it was resolved or discarded
+    UNIQUE (event_id, target)
+) WITH (fillfactor = 70);
+
+-- One entity at one target: whose turn it is, and what the target last confirmed.
+CREATE TABLE lane (
+    key uuid,
+    target text COLLATE "C",
+    holder bigint NOT NULL, -- holds the lane only while its delivery is open
+    at timestamptz NOT NULL DEFAULT now(),
+    version text,
+    fingerprint text,
+    PRIMARY KEY (key, target)
+) WITH (fillfactor = 80);
+
+-- Idempotency keys of targets with repeatPolicy Skip.
+CREATE TABLE used_key (
+    target text COLLATE "C",
+    key text COLLATE "C",
+    holder bigint NOT NULL,
+    confirmed boolean NOT NULL DEFAULT false,
+    at timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (target, key)
+);
+
+-- Reservations against a budget. `at` is the latest moment that the money can have been spent.
+CREATE TABLE spend (
+    event_id bigint,
+    target text COLLATE "C",
+    at timestamptz NOT NULL,
+    cost numeric NOT NULL,
+    PRIMARY KEY (event_id, target)
+);
+CREATE INDEX spend_by_time ON spend (target, at) INCLUDE (cost);
+
+-- A request that waits for approval, exactly as it will be sent.
+CREATE TABLE hold (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    event_id bigint NOT NULL,
+    target text COLLATE "C" NOT NULL,
+    held_at timestamptz NOT NULL DEFAULT now(),
+    reason text NOT NULL,
+    request jsonb NOT NULL,
+    body bytea, -- null for the event's own
+    status text NOT NULL DEFAULT 'held', -- approved, rejected or withdrawn
+    decided_at timestamptz,
+    note text
+);
+CREATE INDEX hold_by_event ON hold (event_id);
+
+-- The worker that runs the periodic jobs.
+CREATE TABLE leader (worker bigint, until timestamptz NOT NULL);
+INSERT INTO leader VALUES (NULL, '-infinity');

@@ -1,0 +1,102 @@
+-- Each verb is one function, so one round trip and one transaction: a client that freezes holds no
+-- lock. The queue's tables go from empty to huge between two ANALYZEs, so the functions forbid the
+-- plans that look cheap on an empty table, and reach rows by key rather than by join.
+
+-- Stores a batch of arrivals, given column by column, and opens their deliveries.
+-- Returns, by position, the id of each arrival that was stored, and for each that met an earlier
+-- event, that event's id. A conflict has both.
+CREATE FUNCTION accept(
+    keys uuid[], fingerprints bigint[], windows_s integer[],
+    entities uuid[], versions text[], tracked boolean[],
+    times timestamptz[], sources text[], topics text[], accounts text[], webhook_ids text[],
+    origins text[], sizes integer[], hashes bytea[], header_lines bytea[], bodies bytea[],
+    routed boolean[], route_arrivals integer[], route_targets text[], route_ordered boolean[],
+    OUT stored bigint[], OUT originals bigint[]
+) LANGUAGE plpgsql SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET lock_timeout = '5s' AS $$
+DECLARE
+    n integer := cardinality(keys);
+    delicate boolean := true = ANY (tracked) OR 0 < ANY (windows_s);
+    ids bigint[];
+    known integer[] := '{}';
+    winners bigint[];
+    winner bigint;
+BEGIN
+    IF current_setting('synchronous_commit') = 'off' THEN
+        SET LOCAL synchronous_commit = on;
+    END IF;
+
+    IF delicate THEN
+        PERFORM pg_advisory_xact_lock(lock) FROM (
+            SELECT DISTINCT uuid_hash_extended(coalesce(entities[i], keys[i]), 0) AS lock
+            FROM generate_series(1, n) i WHERE tracked[i] OR windows_s[i] IS NOT NULL ORDER BY 1
+        ) sorted;
+        FOR i IN 1..n LOOP
+            -- Without an id, the same body is a new event after the provider has stopped retrying,
+            -- or if it has no version and the entity changed in between.
+            IF windows_s[i] IS NOT NULL THEN
+                DELETE FROM dedup d WHERE d.key = keys[i] AND (
+                    d.at < coalesce(times[i], now()) - make_interval(secs => windows_s[i])
+                    OR versions[i] IS NULL AND EXISTS (
+                        SELECT FROM sighting s WHERE s.entity = entities[i] AND s.event_id > d.event_id));
+            END IF;
+            -- A backfill adds only unseen versions, and stands in for the webhook of its topic.
+            IF tracked[i] AND EXISTS (
+                SELECT FROM sighting s WHERE s.entity = entities[i] AND s.version = versions[i]
+                AND (origins[i] = 'backfill' OR s.origin = 'backfill' AND s.topic = topics[i])
+            ) THEN
+                known := known || i;
+            END IF;
+        END LOOP;
+    END IF;
+
+    ids := ARRAY(SELECT nextval('event_id') FROM generate_series(1, n));
+    stored := array_fill(NULL::bigint, ARRAY[n]);
+    originals := stored;
+
+    -- In key order, so that racing batches wait for each other and never deadlock.
+    WITH won AS (
+        INSERT INTO dedup (key, event_id, fingerprint)
+        SELECT keys[i], ids[i], fingerprints[i] FROM generate_series(1, n) i
+        WHERE i <> ALL (known) ORDER BY 1, 2
+        ON CONFLICT DO NOTHING RETURNING event_id
+    ) SELECT coalesce(array_agg(event_id), '{}') INTO winners FROM won;
+
+    IF cardinality(winners) < n THEN
+        -- A conflict is deduplicated too, under its key and body together.
+        WITH first AS MATERIALIZED (
+            SELECT i, d.event_id, d.fingerprint FROM generate_series(1, n) i
+            LEFT JOIN LATERAL (
+                SELECT * FROM dedup WHERE key = keys[i] AND event_id <> ids[i] LIMIT 1
+            ) d ON true
+        ), won AS (
+            INSERT INTO dedup (key, event_id)
+            SELECT encode(substr(sha256(uuid_send(keys[i]) || hashes[i]), 1, 16), 'hex')::uuid, ids[i]
+            FROM first WHERE fingerprint <> fingerprints[i] ORDER BY 1, 2
+            ON CONFLICT DO NOTHING RETURNING event_id
+        ) SELECT winners || ARRAY(SELECT event_id FROM won), ARRAY(SELECT event_id FROM first ORDER BY i)
+        INTO winners, originals;
+    END IF;
+
+    FOREACH winner IN ARRAY winners LOOP
+        stored[width_bucket(winner, ids)] := winner;
+    END LOOP;
+
+    INSERT INTO event (id, received_at, conflicts_with, entity, body_size, unrouted, source, topic,
+                       account, webhook_id, origin, body_sha256, headers, body)
+    SELECT stored[i], coalesce(times[i], now()), originals[i], entities[i], sizes[i],
+           NOT routed[i] AND originals[i] IS NULL, sources[i], topics[i], accounts[i],
+           webhook_ids[i], origins[i], hashes[i], header_lines[i], bodies[i]
+    FROM generate_series(1, n) i WHERE stored[i] IS NOT NULL;
+
+    INSERT INTO delivery (event_id, target, body_size, lane)
+    SELECT stored[i], target, sizes[i], CASE WHEN ordered THEN entities[i] END
+    FROM unnest(route_arrivals, route_targets, route_ordered) route (i, target, ordered)
+    WHERE stored[i] IS NOT NULL AND originals[i] IS NULL;
+
+    IF delicate THEN
+        INSERT INTO sighting (entity, event_id, version, topic, origin)
+        SELECT entities[i], stored[i], versions[i], topics[i], origins[i]
+        FROM generate_series(1, n) i WHERE tracked[i] AND stored[i] IS NOT NULL AND originals[i] IS NULL;
+    END IF;
+END $$;

@@ -1,0 +1,217 @@
+-- What a target's budget has spent within its window.
+CREATE FUNCTION spent(t target) RETURNS numeric LANGUAGE sql STABLE SET search_path FROM CURRENT AS $$
+    SELECT coalesce(sum(cost), 0) FROM spend WHERE target = t.name AND at > now() - t.budget_window
+$$;
+
+-- A lapsed lease is trusted only by a steady worker, one that has seen Postgres up for a while:
+-- after an outage its holder gets the time to record what happened.
+CREATE FUNCTION unleased(leased_until timestamptz, steady boolean) RETURNS boolean
+LANGUAGE sql STABLE RETURN leased_until IS NULL OR steady AND leased_until < now();
+
+-- Makes due the oldest deliveries that the budget now has room for, and those that it never will.
+CREATE FUNCTION wake_within_budget(t target) RETURNS void
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+DECLARE
+    d delivery;
+    room numeric;
+BEGIN
+    FOR d IN SELECT * FROM delivery WHERE target = t.name AND parked = 'budget' ORDER BY event_id LIMIT 1000 LOOP
+        room := coalesce(room, t.budget_limit - spent(t), 'infinity');
+        IF d.cost <= room THEN
+            room := room - d.cost;
+        ELSIF d.cost <= t.budget_limit THEN
+            CONTINUE;
+        END IF;
+        UPDATE delivery SET parked = NULL, due_at = queued_at WHERE event_id = d.event_id AND target = t.name;
+    END LOOP;
+END $$;
+
+-- Gives each free lane to its oldest delivery, and parks the candidates whose turn it is not.
+-- Returns the others.
+CREATE FUNCTION take_turns(target_name text, candidates bigint[]) RETURNS bigint[]
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+DECLARE
+    work delivery[] := ARRAY(SELECT d FROM delivery d WHERE event_id = ANY (candidates) AND target = target_name);
+    behind bigint[];
+BEGIN
+    INSERT INTO lane AS l (key, target, holder)
+    SELECT w.lane, target_name, w.event_id FROM unnest(work) w
+    WHERE w.lane IS NOT NULL AND (
+        SELECT event_id FROM delivery WHERE lane = w.lane AND target = target_name AND event_id < w.event_id
+        ORDER BY lane DESC, target DESC, event_id DESC LIMIT 1) IS NULL
+    ON CONFLICT (key, target) DO UPDATE SET holder = excluded.holder, at = now()
+    WHERE (SELECT lane FROM delivery WHERE event_id = l.holder AND target = target_name) IS DISTINCT FROM l.key;
+
+    behind := ARRAY(
+        SELECT w.event_id FROM unnest(work) w WHERE w.lane IS NOT NULL
+        AND (SELECT holder FROM lane WHERE key = w.lane AND target = target_name) IS DISTINCT FROM w.event_id);
+    IF behind = '{}' THEN
+        RETURN candidates;
+    END IF;
+    UPDATE delivery SET parked = 'lane', due_at = NULL, leased_until = NULL, fence = NULL
+    WHERE event_id = ANY (behind) AND target = target_name;
+    RETURN ARRAY(SELECT unnest(candidates) EXCEPT SELECT unnest(behind));
+END $$;
+
+-- How many more calls the target's limits allow this worker, and if that is fewer than it wants,
+-- when to ask again. `busy` counts its open claims, `unpaced` those that have no start time yet.
+CREATE FUNCTION allowance(
+    t target, worker_id bigint, steady boolean, wanted integer, busy integer, unpaced integer,
+    OUT room integer, OUT wait_s double precision
+) LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+DECLARE
+    moment timestamptz := clock_timestamp();
+    blocked_until timestamptz := greatest(t.paused_until, t.probe_at);
+    ceiling integer := t.max_concurrency;
+    others integer;
+    rivals integer;
+    horizon_s double precision;
+BEGIN
+    IF t.name IS NULL OR t.suspended OR t.removed OR blocked_until > moment THEN
+        room := 0;
+        wait_s := least(1, CASE WHEN blocked_until > moment THEN date_part('epoch', blocked_until - moment) END);
+        RETURN;
+    END IF;
+    -- After an outage, calls in flight start at two and double every half second.
+    IF t.ramp_from > moment - interval '10 s' THEN
+        ceiling := least(ceiling, 2 * 4 ^ date_part('epoch', moment - t.ramp_from));
+    END IF;
+    SELECT coalesce(sum(calls), 0), count(*) FILTER (WHERE denied_at > moment - interval '500 ms')
+    INTO others, rivals FROM seat
+    WHERE target = t.name AND worker <> worker_id AND leased_until > moment
+    AND (seen_at > moment - interval '5 s' OR NOT steady);
+    room := least(wanted, ceiling - others - busy, (ceiling + rivals) / (rivals + 1) - busy);
+    wait_s := 0.05;
+
+    -- Claims only what can start within a tenth of a second.
+    IF t.pace IS NOT NULL THEN
+        horizon_s := 0.1 - date_part('epoch', greatest(t.next_call_at, moment) - moment);
+        room := least(room, greatest(0, ceil(horizon_s / date_part('epoch', t.pace))) - unpaced);
+        wait_s := least(1, greatest(0.02, -horizon_s));
+    END IF;
+    IF t.opened_at IS NOT NULL THEN
+        room := least(room, 1);
+        wait_s := 0.25;
+    END IF;
+    room := greatest(room, 0);
+END $$;
+
+-- Leases deliveries to a worker: the hinted ones, and with `sweep_from`, the longest due since then.
+CREATE FUNCTION claim(
+    target_name text, worker_id bigint, steady boolean, new_fence bigint, lease_ms bigint,
+    wanted integer, busy integer, unpaced integer, hinted bigint[], sweep boolean, sweep_from timestamptz,
+    OUT event_ids bigint[], OUT sizes integer[], OUT probing boolean, OUT unused bigint[],
+    OUT swept_to timestamptz, OUT drained boolean, OUT wait_s double precision
+) LANGUAGE plpgsql SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off SET jit = off
+SET lock_timeout = '5s' AS $$
+DECLARE
+    t target;
+    moment timestamptz;
+    lease_end timestamptz;
+    room integer;
+    hint_room integer;
+    candidates bigint[] := '{}';
+    swept bigint[];
+BEGIN
+    SELECT * INTO t FROM target WHERE name = target_name FOR NO KEY UPDATE;
+    moment := clock_timestamp();
+    lease_end := moment + lease_ms * interval '1 ms';
+    SELECT a.room, a.wait_s INTO room, wait_s FROM allowance(t, worker_id, steady, wanted, busy, unpaced) a;
+    probing := t.opened_at IS NOT NULL;
+    unused := hinted;
+    swept_to := sweep_from;
+    drained := false;
+
+    IF room > 0 AND sweep AND sweep_from IS NULL THEN
+        PERFORM wake_within_budget(t);
+    END IF;
+    IF room > 0 AND probing THEN
+        candidates := ARRAY(
+            (SELECT event_id FROM delivery WHERE target = target_name AND due_at <= moment
+             AND unleased(leased_until, steady) AND calls = 0 ORDER BY due_at LIMIT 1)
+            UNION ALL
+            (SELECT event_id FROM delivery WHERE target = target_name AND due_at <= moment
+             AND unleased(leased_until, steady) ORDER BY due_at LIMIT 1)
+            LIMIT 1);
+    ELSIF room > 0 THEN
+        -- Hints and the sweep share the room; the fence's parity decides who gets an odd place.
+        hint_room := CASE WHEN sweep THEN (room + (new_fence & 1)) / 2 ELSE room END;
+        unused := hinted[hint_room + 1:];
+        candidates := ARRAY(
+            SELECT event_id FROM delivery WHERE event_id = ANY (hinted[:hint_room]) AND target = target_name
+            AND coalesce(due_at, 'infinity') <= moment AND unleased(leased_until, steady));
+        IF sweep THEN
+            SELECT coalesce(array_agg(event_id), '{}'), coalesce(max(due_at), sweep_from) INTO swept, swept_to
+            FROM (
+                SELECT event_id, due_at FROM delivery
+                WHERE target = target_name AND due_at BETWEEN coalesce(sweep_from, '-infinity') AND moment
+                AND unleased(leased_until, steady) AND array_position(candidates, event_id) IS NULL
+                ORDER BY due_at, event_id LIMIT room - cardinality(candidates)
+            ) due;
+            candidates := candidates || swept;
+            drained := cardinality(candidates) < room;
+        END IF;
+    END IF;
+
+    IF room = wanted OR cardinality(candidates) < room AND NOT probing THEN
+        wait_s := NULL;
+    END IF;
+    IF t.ordered AND candidates <> '{}' THEN
+        candidates := take_turns(target_name, candidates);
+    END IF;
+    WITH leased AS (
+        UPDATE delivery SET leased_until = lease_end, fence = new_fence
+        WHERE event_id = ANY (candidates) AND target = target_name RETURNING event_id, body_size
+    ) SELECT coalesce(array_agg(event_id), '{}'), coalesce(array_agg(body_size), '{}')
+    INTO event_ids, sizes FROM leased;
+    IF probing AND event_ids <> '{}' THEN
+        UPDATE target SET probe_at = lease_end WHERE name = target_name;
+    END IF;
+
+    INSERT INTO seat VALUES (target_name, worker_id, busy + cardinality(event_ids), moment, lease_end,
+                             CASE WHEN wait_s IS NOT NULL THEN moment END)
+    ON CONFLICT (target, worker) DO UPDATE SET calls = excluded.calls, seen_at = excluded.seen_at,
+        leased_until = excluded.leased_until, denied_at = excluded.denied_at;
+END $$;
+
+CREATE FUNCTION load(target_name text, ids bigint[], claim_fence bigint) RETURNS TABLE (
+    event_id bigint, received_at timestamptz, source text, topic text, account text, webhook_id text,
+    origin text, calls integer, attempts integer, age_ms bigint, key text, lane uuid, canary boolean,
+    resend boolean, key_suffix text, version text, fingerprint text, replay text, approved jsonb,
+    approved_body bytea, headers bytea, body_size integer, body bytea
+) LANGUAGE plpgsql STABLE SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET work_mem = '16MB' AS $$
+#variable_conflict use_column
+BEGIN
+    RETURN QUERY
+    SELECT d.event_id, e.received_at, e.source, e.topic, e.account, e.webhook_id, e.origin, d.calls,
+           d.attempts, d.age_ms, d.key, d.lane, d.canary IS TRUE, d.resend IS TRUE, d.key_suffix,
+           l.version, l.fingerprint,
+           CASE WHEN d.replay_id IS NOT NULL THEN (SELECT name FROM replay WHERE id = d.replay_id) END,
+           h.request, h.body, e.headers, e.body_size, e.body
+    FROM delivery d
+    JOIN LATERAL (SELECT * FROM event WHERE id = d.event_id OFFSET 0) e ON true
+    LEFT JOIN LATERAL (SELECT * FROM lane WHERE d.lane IS NOT NULL AND key = d.lane AND target = d.target OFFSET 0) l ON true
+    LEFT JOIN LATERAL (SELECT * FROM hold WHERE d.hold_id IS NOT NULL AND id = d.hold_id AND status = 'approved' OFFSET 0) h ON true
+    WHERE d.event_id = ANY (ids) AND d.target = target_name AND d.fence = claim_fence;
+END $$;
+
+-- A worker's sign of life. Returns the targets that it should sweep, and whether it leads.
+CREATE FUNCTION heartbeat(worker_id bigint, steady boolean, OUT due text[], OUT leads boolean)
+LANGUAGE plpgsql SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off SET jit = off
+SET lock_timeout = '5s' AS $$
+BEGIN
+    SET LOCAL synchronous_commit = off;
+    UPDATE seat SET seen_at = now() WHERE (target, worker) IN (
+        SELECT target, worker FROM seat WHERE worker = worker_id AND calls > 0 FOR UPDATE SKIP LOCKED);
+    UPDATE leader SET worker = worker_id, until = now() + interval '10 s'
+    WHERE until < now() OR worker = worker_id AND until < now() + interval '8 s';
+    leads := (SELECT worker = worker_id FROM leader);
+    due := ARRAY(
+        SELECT name FROM target t WHERE NOT suspended AND NOT removed AND (
+            (SELECT event_id FROM delivery WHERE target = t.name AND due_at <= now()
+             AND unleased(leased_until, steady) ORDER BY due_at LIMIT 1) IS NOT NULL
+            OR (SELECT event_id FROM delivery WHERE target = t.name AND parked = 'budget' LIMIT 1) IS NOT NULL));
+END $$;

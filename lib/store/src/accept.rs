@@ -1,0 +1,114 @@
+//! Intake: the dedup key, the body and its deliveries, in one transaction.
+
+use crate::encoding::column;
+use crate::{Origin, Payload, Result, Store};
+use jiff::Timestamp;
+use jiff_sqlx::ToSqlx;
+use std::time::Duration;
+use uuid::Uuid;
+
+/// A verified event. Its text holds no NUL; what is absent is empty.
+pub struct Arrival {
+    pub source: String,
+    pub topic: String,
+    pub account: String,
+    pub webhook_id: String,
+    pub origin: Origin,
+    /// When it arrived, if that is not now.
+    pub received_at: Option<Timestamp>,
+    pub dedup: Dedup,
+    pub entity: Option<Entity>,
+    pub payload: Payload,
+    pub routes: Vec<Route>,
+}
+
+pub struct Dedup {
+    pub key: Uuid,
+    /// Whether another body under this key is a conflict.
+    pub compare_bodies: bool,
+    /// For a key made from the body: how long the provider retries.
+    pub window: Option<Duration>,
+}
+
+pub struct Entity {
+    pub key: Uuid,
+    /// In a form in which equal versions are equal text.
+    pub version: Option<String>,
+    /// Whether to remember that this version arrived, for backfill and for dedup without ids.
+    pub tracked: bool,
+}
+
+pub struct Route {
+    pub target: String,
+    pub ordered: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Accepted {
+    Stored(i64),
+    Conflict(i64),
+    /// Of this event, unless a backfill and a webhook met.
+    Duplicate(Option<i64>),
+}
+
+impl Arrival {
+    /// Whether it may be stored in one batch with an earlier arrival. It may not if its being a
+    /// duplicate depends on that one.
+    pub fn can_follow(&self, earlier: &Self) -> bool {
+        let Some((mine, theirs)) = self.entity.as_ref().zip(earlier.entity.as_ref()) else {
+            return true;
+        };
+        let depends =
+            self.dedup.window.is_some() && mine.version.is_none() || self.origin != earlier.origin;
+        !depends || mine.key != theirs.key || self.dedup.key == earlier.dedup.key
+    }
+
+    fn fingerprint(&self) -> Option<i64> {
+        let first = self.payload.sha256.first_chunk().expect("a hash has 32 bytes");
+        self.dedup.compare_bodies.then_some(i64::from_be_bytes(*first))
+    }
+}
+
+impl Store {
+    /// Returns once the batch is durable, with an answer for each arrival.
+    pub async fn accept(&self, batch: &[Arrival]) -> Result<Vec<Accepted>> {
+        let routes: Vec<(i32, &Route)> = (1..)
+            .zip(batch)
+            .flat_map(|(position, arrival)| {
+                arrival.routes.iter().map(move |route| (position, route))
+            })
+            .collect();
+        let query = self
+            .sql(
+                "SELECT * FROM hookline.accept($1, $2, $3, $4, $5, $6, $7, $8, $9, $10,
+                                               $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)",
+            )
+            .bind(column(batch, |a| a.dedup.key))
+            .bind(column(batch, Arrival::fingerprint))
+            .bind(column(batch, |a| a.dedup.window.map(|window| window.as_secs() as i32)))
+            .bind(column(batch, |a| a.entity.as_ref().map(|entity| entity.key)))
+            .bind(column(batch, |a| a.entity.as_ref()?.version.as_deref()))
+            .bind(column(batch, |a| a.entity.as_ref().is_some_and(|entity| entity.tracked)))
+            .bind(column(batch, |a| a.received_at.map(ToSqlx::to_sqlx)))
+            .bind(column(batch, |a| &a.source))
+            .bind(column(batch, |a| &a.topic))
+            .bind(column(batch, |a| &a.account))
+            .bind(column(batch, |a| &a.webhook_id))
+            .bind(column(batch, |a| a.origin.as_str()))
+            .bind(column(batch, |a| a.payload.size))
+            .bind(column(batch, |a| &a.payload.sha256))
+            .bind(column(batch, |a| &a.payload.headers))
+            .bind(column(batch, |a| &a.payload.body))
+            .bind(column(batch, |a| !a.routes.is_empty()))
+            .bind(column(&routes, |(position, _)| *position))
+            .bind(column(&routes, |(_, route)| &route.target))
+            .bind(column(&routes, |(_, route)| route.ordered));
+        let (stored, originals): (Vec<Option<i64>>, Vec<Option<i64>>) = self.one(query).await?;
+        let answer = |(stored, original)| match (stored, original) {
+            (Some(id), None) => Accepted::Stored(id),
+            (Some(id), Some(_)) => Accepted::Conflict(id),
+            (None, original) => Accepted::Duplicate(original),
+        };
+        Ok(stored.into_iter().zip(originals).map(answer).collect())
+    }
+}

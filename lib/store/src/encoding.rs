@@ -1,0 +1,109 @@
+//! How values are laid out in columns.
+
+use bytes::Bytes;
+use http::{HeaderMap, HeaderName, HeaderValue};
+use sha2::{Digest, Sha256};
+use sqlx::{Row, postgres::PgRow};
+use uuid::Uuid;
+
+/// 128 bits that identify a sequence of parts, whatever bytes they hold.
+pub fn digest(parts: &[&[u8]]) -> Uuid {
+    let mut hash = Sha256::new();
+    for part in parts {
+        hash.update((part.len() as u64).to_le_bytes());
+        hash.update(part);
+    }
+    Uuid::from_slice(&hash.finalize()[..16]).expect("16 bytes")
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Origin {
+    Webhook,
+    Backfill,
+}
+
+impl Origin {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Webhook => "webhook",
+            Self::Backfill => "backfill",
+        }
+    }
+}
+
+/// A request's headers and body, ready to be stored.
+pub struct Payload {
+    pub(crate) size: i32,
+    pub(crate) sha256: [u8; 32],
+    pub(crate) headers: Vec<u8>,
+    pub(crate) body: Vec<u8>,
+}
+
+impl Payload {
+    pub fn new(headers: &HeaderMap, body: &[u8]) -> Self {
+        let mut lines = Vec::with_capacity(512);
+        for (name, value) in headers {
+            for part in [name.as_ref(), &b":"[..], value.as_bytes(), b"\n"] {
+                lines.extend_from_slice(part);
+            }
+        }
+        Self {
+            size: body.len().try_into().expect("bodies are limited far below 2 GiB"),
+            sha256: Sha256::digest(body).into(),
+            headers: lines,
+            body: lz4_flex::block::compress(body),
+        }
+    }
+
+    pub fn sha256(&self) -> &[u8; 32] {
+        &self.sha256
+    }
+
+    /// The bytes that it takes in a statement.
+    pub fn stored_size(&self) -> usize {
+        self.headers.len() + self.body.len()
+    }
+}
+
+/// Reads the column `headers`.
+pub(crate) fn headers(row: &PgRow) -> sqlx::Result<HeaderMap> {
+    let lines = Bytes::copy_from_slice(row.try_get("headers")?);
+    let mut headers = HeaderMap::with_capacity(20);
+    headers.extend(lines.split(|&byte| byte == b'\n').filter_map(|line| {
+        let colon = line.iter().position(|&byte| byte == b':')?;
+        let value = HeaderValue::from_maybe_shared(lines.slice_ref(&line[colon + 1..]));
+        HeaderName::from_bytes(&line[..colon]).ok().zip(value.ok())
+    }));
+    Ok(headers)
+}
+
+/// Reads the columns `body` and `body_size`.
+pub(crate) fn body(row: &PgRow) -> sqlx::Result<Bytes> {
+    let size: i32 = row.try_get("body_size")?;
+    let body = lz4_flex::block::decompress(row.try_get("body")?, size as usize);
+    body.map(Bytes::from).map_err(sqlx::Error::decode)
+}
+
+/// One field of each row, as an array parameter.
+pub(crate) fn column<'a, R, T>(rows: &'a [R], field: impl Fn(&'a R) -> T) -> Vec<T> {
+    rows.iter().map(field).collect()
+}
+
+/// Postgres refuses NUL in text, and one such value would fail a whole batch.
+pub(crate) fn without_nul(text: &str) -> String {
+    text.replace('\0', "\u{fffd}")
+}
+
+/// Reads a column of a time that may be null.
+pub(crate) fn time(row: &PgRow, name: &str) -> sqlx::Result<Option<jiff::Timestamp>> {
+    Ok(row.try_get::<Option<jiff_sqlx::Timestamp>, _>(name)?.map(jiff_sqlx::Timestamp::to_jiff))
+}
+
+/// Postgres has no interval finer than a microsecond.
+pub(crate) fn interval(duration: std::time::Duration) -> sqlx::postgres::types::PgInterval {
+    sqlx::postgres::types::PgInterval {
+        months: 0,
+        days: 0,
+        microseconds: duration.as_micros().max(1) as i64,
+    }
+}
