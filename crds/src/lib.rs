@@ -6,6 +6,7 @@
 #![allow(clippy::duplicated_attributes)]
 
 mod common;
+mod custom;
 pub mod formats;
 mod pipeline;
 mod replay;
@@ -15,6 +16,7 @@ mod target;
 mod workload;
 
 pub use common::*;
+pub use custom::*;
 pub use pipeline::*;
 pub use replay::*;
 pub use source::*;

@@ -5,11 +5,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::formats::{DURATION, NAME, PATH, URL};
-use crate::{MAX_EXPRESSION, SecretKeyRef, ValueFrom, keyed_by_name, one_of, rule, utc};
+use crate::{
+    CustomSpec, MAX_EXPRESSION, SecretKeyRef, ValueFrom, keyed_by_name, one_of, rule, utc,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(
+    transform = rule("has(self.custom) == (self.provider == 'Custom')", "set custom if, and only if, provider is Custom"),
     transform = rule("!has(self.backfill) || has(self.api)", "backfill needs api"),
     transform = rule("self.signatureScheme == 'Current' || self.provider == 'Recharge'", "only Recharge has a Legacy signatureScheme"),
     transform = rule("!self.eraseOnRedact || self.provider == 'Shopify'", "eraseOnRedact is for Shopify only")
@@ -23,6 +26,9 @@ pub struct SourceSpec {
     /// Which of the provider's signatures is checked. Only Recharge has `Legacy`.
     #[serde(default)]
     pub signature_scheme: SignatureScheme,
+    /// The scheme of a `Custom` provider.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub custom: Option<CustomSpec>,
     /// The URL path, `/webhooks/<name>` if absent. What follows it in a request is the topic, if
     /// the provider sends none.
     #[serde(default, skip_serializing_if = "Option::is_none")]

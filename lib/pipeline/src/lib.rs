@@ -1,1 +1,34 @@
-//! A spec compiled into a checked pipeline.
+//! A spec compiled into a checked pipeline, or into errors that name their fields.
+//!
+//! Nothing here does I/O. [`manifest::load`] is the way in from a file, and [`compile`] from a resource.
+
+mod checker;
+mod error;
+mod event;
+mod expression;
+pub mod manifest;
+mod pipeline;
+mod policy;
+mod replay;
+mod schema;
+mod secrets;
+mod source;
+mod target;
+#[cfg(test)]
+mod testing;
+mod topic;
+mod units;
+
+pub use error::{FieldError, Invalid};
+pub use event::{Entity, Event, Origin};
+pub use expression::ExpressionError;
+pub use hookline_crds::{NotifyFormat, Ordering, Payload, Provider, RepeatPolicy, ReplayState};
+pub use hookline_providers::{Body, Version};
+pub use pipeline::{Notify, Pipeline, Retention, compile};
+pub use policy::*;
+pub use replay::{Replay, compile_replay};
+pub use secrets::{Secret, Secrets, secret_refs};
+pub use source::*;
+pub use target::*;
+pub use topic::{TopicPattern, Topics};
+pub use units::{parse_duration, parse_size};

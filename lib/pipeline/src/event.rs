@@ -1,0 +1,42 @@
+//! An event as rules see it.
+
+use http::HeaderMap;
+
+use crate::{Body, Version};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Event<'a> {
+    /// The source's name. The source itself may have been removed since.
+    pub source: &'a str,
+    pub topic: &'a str,
+    /// Empty if the provider sent none.
+    pub account: &'a str,
+    pub origin: Origin,
+    pub webhook_id: Option<&'a str>,
+    /// Those that intake kept.
+    pub headers: &'a HeaderMap,
+    pub body: &'a Body,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Webhook,
+    Backfill,
+}
+
+impl Origin {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Webhook => "webhook",
+            Self::Backfill => "backfill",
+        }
+    }
+}
+
+/// What an event is about.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entity {
+    /// Unique within a source and an account. It may be long and hold any character, so store its hash.
+    pub key: String,
+    pub version: Option<Version>,
+}

@@ -1,0 +1,160 @@
+//! CEL expressions: checked with the spec, and bounded when run.
+//!
+//! Compiling parses the text, checks its names, works out what it reads of a body ([`Shape`]) and
+//! rewrites it to use the metered functions of [`library`].
+
+mod decimal;
+mod json;
+mod library;
+mod meter;
+mod names;
+mod operators;
+mod output;
+mod rewrite;
+mod shape;
+#[cfg(test)]
+mod tests;
+mod variables;
+
+use std::fmt::Display;
+use std::sync::Arc;
+
+use cel::{Context, ExecutionError, IdedExpr, Value};
+
+use rust_decimal::Decimal;
+
+use self::library::ENV;
+pub(crate) use self::shape::Shape;
+pub(crate) use self::variables::Variables;
+use self::variables::{Pattern, Scope};
+
+/// Parsing and evaluating both recurse, so this keeps them within a thread's stack.
+const MAX_NESTING: u16 = 32;
+const MAX_MESSAGE_BYTES: usize = 200;
+
+/// Why an expression failed on an event. Expressions see no secrets, so the text holds none.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{expression}: {message}")]
+pub struct ExpressionError {
+    /// Its field, such as `filter` or `entity.key`.
+    pub expression: String,
+    /// Short, and free of control characters.
+    pub message: String,
+}
+
+/// Which method will run an expression.
+#[derive(Clone, Copy)]
+pub(crate) enum Yields {
+    Bool,
+    Text,
+    Json,
+}
+
+pub(crate) struct Expression {
+    name: String,
+    tree: IdedExpr,
+    patterns: Vec<Pattern>,
+    shape: Shape,
+}
+
+impl Expression {
+    pub fn compile(name: &str, text: &str, yields: Yields) -> Result<Self, String> {
+        let mut tree =
+            ENV.parser().max_recursion_depth(MAX_NESTING).parse(text).map_err(|errors| {
+                errors.errors.first().map_or_else(String::new, |first| {
+                    let (line, column) = first.pos;
+                    format!(
+                        "is not valid CEL, at line {line}, column {column}: {}",
+                        brief(&first.msg)
+                    )
+                })
+            })?;
+        names::check(&mut tree)?;
+        let shape = Shape::read_by(&tree);
+        let patterns = rewrite::rewrite(&mut tree, yields)?;
+        Ok(Self { name: name.into(), tree, patterns, shape })
+    }
+
+    pub fn test(&self, variables: &Variables) -> Result<bool, ExpressionError> {
+        match self.run(variables)? {
+            Value::Bool(answer) => Ok(answer),
+            other => Err(self.error(format!("gave {}, not true or false", other.type_of()))),
+        }
+    }
+
+    /// Text that is not empty.
+    pub fn text(&self, variables: &Variables) -> Result<String, ExpressionError> {
+        match self.run(variables)? {
+            Value::String(text) if !text.is_empty() => Ok(Arc::unwrap_or_clone(text)),
+            _ => Err(self.error("gave null or an empty string")),
+        }
+    }
+
+    pub fn amount(&self, variables: &Variables) -> Result<Decimal, ExpressionError> {
+        decimal::parse(&self.text(variables)?).ok_or_else(|| self.error("gave no amount"))
+    }
+
+    pub fn json(&self, variables: &Variables) -> Result<Vec<u8>, ExpressionError> {
+        match self.run(variables)? {
+            Value::Bytes(json) => Ok(Arc::unwrap_or_clone(json)),
+            _ => Err(self.error("gave no JSON")),
+        }
+    }
+
+    pub fn error(&self, message: impl Display) -> ExpressionError {
+        ExpressionError { expression: self.name.clone(), message: brief(&message.to_string()) }
+    }
+
+    fn run(&self, variables: &Variables) -> Result<Value, ExpressionError> {
+        let scope = Scope { variables, patterns: &self.patterns };
+        let limits = meter::start();
+        let mut context = Context::with_env(ENV.clone());
+        context.set_variable_resolver(&scope);
+        context.set_interrupt(&limits);
+        let result = context.resolve(&self.tree);
+        // `a || b` swallows a's error, so an exhausted meter must be looked for whatever the result.
+        meter::charge(0).and(result).map_err(|error| match error {
+            ExecutionError::UndeclaredReference(_) => self.error(variables.body_error()),
+            error => self.error(describe(error)),
+        })
+    }
+}
+
+/// The library's messages print operands, which are parts of the payload. These name only their types.
+fn describe(error: ExecutionError) -> String {
+    use ExecutionError::*;
+    match error {
+        NoSuchKey(key) => format!("no such key: {key}"),
+        FunctionError { function, message } if function.is_empty() => message,
+        FunctionError { function, .. } => format!("{function}() cannot take this value"),
+        NoSuchOverload(call) if call.function().starts_with("_.") => {
+            format!("cannot select a field of {}", call.argument_types()[0])
+        }
+        NoSuchOverload(call) => format!(
+            "cannot apply {} to {}",
+            call.function().trim_matches(['@', '_']),
+            call.argument_types().join(" and ")
+        ),
+        UnexpectedType { got, want } => format!("got {got} where {want} is needed"),
+        UnsupportedBinaryOperator(operator, a, b) => {
+            format!("cannot {operator} {} and {}", a.type_of(), b.type_of())
+        }
+        ValuesNotComparable(a, b) => format!("cannot compare {} and {}", a.type_of(), b.type_of()),
+        DivisionByZero(_) | RemainderByZero(_) => "division by zero".into(),
+        Overflow(operator, ..) => format!("overflow in {operator}"),
+        IndexOutOfBounds(_) => "index out of bounds".into(),
+        DuplicateKey(_) => "a map has the same key twice".into(),
+        IterationBudgetExceeded { limit } => format!("took more than {limit} iterations"),
+        Interrupted => format!("took more than {:?}", meter::MAX_TIME),
+        _ => "a value has the wrong type".into(),
+    }
+}
+
+fn brief(message: &str) -> String {
+    message[..message.floor_char_boundary(MAX_MESSAGE_BYTES)].replace(char::is_control, " ")
+}
+
+/// An error of our own functions, whose message is safe to show.
+fn refuse(message: impl ToString) -> ExecutionError {
+    ExecutionError::function_error("", message)
+}

@@ -1,0 +1,101 @@
+//! A whole pipeline, checked.
+
+use std::fmt;
+use std::time::Duration;
+
+use hookline_crds::{NotifyFormat, WebhookPipeline};
+use jiff::Timestamp;
+use serde_json::json;
+use url::Url;
+
+use crate::checker::Checker;
+use crate::{FieldError, Secrets, Source, Target, schema};
+
+pub struct Pipeline {
+    pub name: String,
+    pub namespace: String,
+    /// Known only for a resource that has been in a cluster.
+    pub created_at: Option<Timestamp>,
+    pub suspend: bool,
+    pub sources: Vec<Source>,
+    /// At most 64.
+    pub targets: Vec<Target>,
+    pub notify: Option<Notify>,
+    pub retention: Retention,
+    /// Calls in flight for each worker and target.
+    pub worker_concurrency: usize,
+}
+
+#[derive(Clone)]
+pub struct Notify {
+    /// May hold a secret.
+    pub url: Url,
+    pub format: NotifyFormat,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Retention {
+    pub events: Duration,
+    pub dedup: Duration,
+}
+
+/// Checks a resource against its schema and against all that a schema cannot say, and finds every error.
+pub fn compile(resource: &WebhookPipeline, secrets: &Secrets) -> Result<Pipeline, Vec<FieldError>> {
+    let WebhookPipeline { metadata, spec, .. } = resource;
+    Checker::run(secrets, |at| {
+        schema::PIPELINE.check_values(&json!(resource), at);
+        let at = at.at("spec");
+        let sources = Source::compile_all(spec, &at.at("sources"));
+        let targets = at
+            .at("targets")
+            .each(&spec.targets, |target, at| Target::compile(target, spec, &sources, &at));
+        let notify = spec.notify.as_ref().and_then(|notify| {
+            Some(Notify {
+                url: at.at("notify").url_or_from(&notify.url, &notify.url_from)?,
+                format: notify.format,
+            })
+        });
+        Some(Pipeline {
+            namespace: metadata.namespace.clone().unwrap_or_else(|| "default".into()),
+            created_at: metadata.creation_timestamp.as_ref().map(|time| time.0),
+            suspend: spec.suspend,
+            sources,
+            targets,
+            notify,
+            retention: Retention {
+                events: at.at("retention.events").duration(&spec.retention.events),
+                dedup: at.at("retention.dedup").duration(&spec.retention.dedup),
+            },
+            worker_concurrency: spec.worker.concurrency as usize,
+            name: metadata.name.clone()?,
+        })
+    })
+}
+
+impl Pipeline {
+    /// The source with the longest path that starts this one, and the rest, which is still percent-encoded.
+    pub fn source_at<'a>(&self, path: &'a str) -> Option<(&Source, &'a str)> {
+        let candidates = self.sources.iter().filter_map(|source| {
+            let rest = path.strip_prefix(source.path.trim_end_matches('/'))?;
+            (rest.is_empty() || rest.starts_with('/')).then_some((source, rest))
+        });
+        candidates
+            .min_by_key(|(_, rest)| rest.len())
+            .map(|(source, rest)| (source, rest.trim_matches('/')))
+    }
+
+    pub fn source(&self, name: &str) -> Option<&Source> {
+        self.sources.iter().find(|source| source.name == name)
+    }
+
+    pub fn target(&self, name: &str) -> Option<&Target> {
+        self.targets.iter().find(|target| target.name == name)
+    }
+}
+
+/// Only the name, since URLs may hold secrets.
+impl fmt::Debug for Pipeline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Pipeline({}/{})", self.namespace, self.name)
+    }
+}

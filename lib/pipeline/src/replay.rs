@@ -1,0 +1,94 @@
+//! A `DeadLetterReplay`, checked.
+
+use hookline_crds::{DeadLetterReplay, ReplayState};
+use jiff::Timestamp;
+use serde_json::json;
+
+use crate::checker::Checker;
+use crate::error::suggestion;
+use crate::{FieldError, Pipeline, RateLimit, Secrets, Topics, schema};
+
+/// In the selection, an empty list matches everything.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Replay {
+    pub name: String,
+    pub pipeline: String,
+    pub state: ReplayState,
+    pub topics: Topics,
+    pub since: Option<Timestamp>,
+    pub until: Option<Timestamp>,
+    pub targets: Vec<String>,
+    pub sources: Vec<String>,
+    pub accounts: Vec<String>,
+    pub ids: Vec<String>,
+    pub error_contains: Option<String>,
+    pub dry_run: bool,
+    pub canary_count: u32,
+    pub max_failure_percent: u32,
+    pub rate_limit: Option<RateLimit>,
+    pub to_target: Option<String>,
+    pub new_idempotency_key: bool,
+    pub suspend: bool,
+}
+
+/// Checks a replay by itself. [`Replay::check_against`] checks it against its pipeline.
+pub fn compile_replay(resource: &DeadLetterReplay) -> Result<Replay, Vec<FieldError>> {
+    let (spec, selector) = (&resource.spec, &resource.spec.selector);
+    Checker::run(&Secrets::default(), |root| {
+        schema::REPLAY.check_values(&json!(resource), root);
+        let at = root.at("spec.selector");
+        let time =
+            |field, text: &Option<String>| at.at(field).accept(text.as_ref()?.parse::<Timestamp>());
+        let (since, until) = (time("since", &selector.since), time("until", &selector.until));
+        at.at("until").require(
+            since.zip(until).is_none_or(|(since, until)| since < until),
+            "must be after since",
+        );
+        // The selection is stored and compared as Postgres text.
+        let storable = |text: &String, at: Checker| {
+            at.require(!text.contains('\0'), "must not hold a NUL character");
+            Some(text.clone())
+        };
+        Some(Replay {
+            name: resource.metadata.name.clone().unwrap_or_default(),
+            pipeline: spec.pipeline_ref.name.clone(),
+            state: selector.state,
+            topics: Topics::compile(&selector.topics, &at.at("topics")),
+            since,
+            until,
+            targets: selector.targets.clone(),
+            sources: selector.sources.clone(),
+            accounts: at.at("accounts").each(&selector.accounts, storable),
+            ids: at.at("ids").each(&selector.ids, storable),
+            error_contains: selector
+                .error_contains
+                .as_ref()
+                .and_then(|text| storable(text, at.at("errorContains"))),
+            dry_run: spec.dry_run,
+            canary_count: spec.canary_count,
+            max_failure_percent: spec.max_failure_percent,
+            rate_limit: spec
+                .rate_limit
+                .as_ref()
+                .map(|limit| RateLimit::compile(limit, &root.at("spec.rateLimit"))),
+            to_target: spec.to_target.clone(),
+            new_idempotency_key: spec.new_idempotency_key,
+            suspend: spec.suspend,
+        })
+    })
+}
+
+impl Replay {
+    /// `toTarget` must exist. The selector may name targets and sources that have been removed.
+    pub fn check_against(&self, pipeline: &Pipeline) -> Result<(), FieldError> {
+        let Some(name) = self.to_target.as_ref().filter(|name| pipeline.target(name).is_none())
+        else {
+            return Ok(());
+        };
+        let hint = suggestion(name, pipeline.targets.iter().map(|target| &*target.name));
+        Err(FieldError::new(
+            "spec.toTarget",
+            format!("pipeline {} has no target \"{name}\"{hint}", pipeline.name),
+        ))
+    }
+}

@@ -1,0 +1,146 @@
+//! Where webhooks come from.
+
+mod api;
+mod entity;
+mod intake;
+mod profile;
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use hookline_crds::{Provider, SecretKeyRef, SourceSpec, TargetSpec, WebhookPipelineSpec};
+use hookline_providers::{Key, Profile};
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+pub use self::api::{Api, ApiCredentials, Backfill};
+pub(crate) use self::entity::EntityRule;
+pub use self::intake::{Arrival, Dedup, Reception, Rejection, TargetSet};
+use crate::checker::Checker;
+use crate::expression::{Expression, Shape, Yields};
+use crate::target::needs_entity;
+use crate::{TopicPattern, Topics, parse_size};
+
+const MAX_BODY_SIZE: u64 = 32 << 20;
+
+pub struct Source {
+    pub name: String,
+    pub provider: Provider,
+    pub profile: Profile,
+    /// Without a final slash, unless it is `/`.
+    pub path: String,
+    pub secret_refs: Vec<SecretKeyRef>,
+    /// In the order of `secret_refs`.
+    pub keys: Vec<Key>,
+    /// Changes with the secrets and the scheme, that is, whenever a refused signature might now match.
+    pub fingerprint: [u8; 32],
+    /// As the profile spells them. Empty allows any.
+    pub accounts: HashSet<String>,
+    pub api_version: Option<String>,
+    pub max_body_size: usize,
+    pub expect_events_within: Option<Duration>,
+    pub api: Option<Api>,
+    pub backfill: Option<Backfill>,
+    pub erase_on_redact: bool,
+    pub(crate) entity: EntityRule,
+    dedup_key: Option<Expression>,
+    /// What the expressions above read of a body.
+    shape: Shape,
+    routes: Vec<Route>,
+}
+
+/// A target that takes this source's events.
+struct Route {
+    target: usize,
+    topics: Topics,
+    needs_entity: bool,
+}
+
+impl Source {
+    pub(crate) fn compile_all(spec: &WebhookPipelineSpec, at: &Checker) -> Vec<Self> {
+        let mut paths = HashSet::new();
+        at.each(&spec.sources, |source, at| {
+            let path = source.path.clone().unwrap_or_else(|| format!("/webhooks/{}", source.name));
+            let plain = !path.contains("//")
+                && !path.split('/').any(|segment| matches!(segment, "." | ".."));
+            at.at("path").require(plain, "must not have empty or dot segments");
+            let path = format!("/{}", path.trim_matches('/'));
+            at.at("path").require(
+                paths.insert(path.clone()),
+                format_args!("{path} is another source's path too"),
+            );
+            Self::compile(source, path, &spec.targets, &at)
+        })
+    }
+
+    fn compile(
+        spec: &SourceSpec,
+        path: String,
+        targets: &[TargetSpec],
+        at: &Checker,
+    ) -> Option<Self> {
+        let api = spec.api.as_ref().and_then(|api| Api::compile(api, spec.provider, &at.at("api")));
+        let profile = profile::compile(spec, at);
+        let mut fingerprint = Sha256::new_with_prefix(
+            json!([spec.provider, spec.signature_scheme, spec.custom]).to_string(),
+        );
+        let keys = at.at("secretRefs").each(&spec.secret_refs, |reference, at| {
+            let secret = at.secret(reference)?;
+            fingerprint.update(Sha256::digest(secret));
+            at.accept(profile.as_ref()?.key(secret))
+        });
+        let dedup_key = at.at("dedupKey").expression(spec.dedup_key.as_deref(), Yields::Text);
+        let entity =
+            EntityRule::compile(&spec.entity.clone().unwrap_or_default(), &at.at("entity"));
+        let size = at.at("maxBodySize");
+        let max_body_size = size.accept(parse_size(&spec.max_body_size.0)).unwrap_or_default();
+        size.require((1..=MAX_BODY_SIZE).contains(&max_body_size), "must be from 1 byte to 32Mi");
+        let expect_events_within = spec
+            .expect_events_within
+            .as_ref()
+            .map(|text| at.at("expectEventsWithin").duration(text));
+        let backfill = spec
+            .backfill
+            .as_ref()
+            .map(|backfill| Backfill::compile(backfill, spec.provider, &at.at("backfill")));
+        let profile = profile?;
+        Some(Self {
+            name: spec.name.clone(),
+            provider: spec.provider,
+            path,
+            secret_refs: spec.secret_refs.clone(),
+            keys,
+            fingerprint: fingerprint.finalize().into(),
+            accounts: spec
+                .accounts
+                .iter()
+                .map(|account| profile.canonical_account(account.trim()).into())
+                .collect(),
+            api_version: spec.api_version.clone(),
+            max_body_size: max_body_size as usize,
+            expect_events_within,
+            api,
+            backfill,
+            erase_on_redact: spec.erase_on_redact,
+            shape: Shape::of(entity.expressions().chain(&dedup_key)),
+            entity,
+            dedup_key,
+            routes: routes(&spec.name, targets),
+            profile,
+        })
+    }
+}
+
+/// Errors in these fields are reported when the target itself is compiled.
+fn routes(source: &String, targets: &[TargetSpec]) -> Vec<Route> {
+    let takes =
+        |(_, spec): &(usize, &TargetSpec)| spec.sources.is_empty() || spec.sources.contains(source);
+    let route = |(target, spec): (usize, &TargetSpec)| Route {
+        target,
+        topics: Topics(
+            spec.topics.iter().flat_map(|pattern| TopicPattern::parse(pattern)).collect(),
+        ),
+        needs_entity: needs_entity(spec),
+    };
+    targets.iter().enumerate().filter(takes).map(route).collect()
+}

@@ -1,0 +1,181 @@
+//! Where events go.
+
+mod headers;
+mod oauth2;
+mod path;
+mod plan;
+mod tls;
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use hookline_crds::{
+    self as crds, BudgetSpec, Ordering, Payload, RepeatPolicy, TargetSpec, WebhookPipelineSpec,
+};
+use hookline_providers::{Key, Profile, profiles};
+use http::{HeaderMap, HeaderValue, Method, Uri};
+use jiff::Timestamp;
+use rust_decimal::Decimal;
+use url::Url;
+
+pub use self::oauth2::OAuth2;
+use self::plan::Rules;
+pub use self::plan::{Call, Hold, Plan};
+pub use self::tls::Tls;
+use crate::checker::Checker;
+use crate::error::suggestion;
+use crate::{Breaker, RateLimit, Responses, Retry, Source, Topics};
+
+/// A worker that is told to stop waits for its calls, so they cannot be allowed much longer.
+const MAX_TIMEOUT: Duration = Duration::from_mins(10);
+
+static SIGNER: LazyLock<Profile> = LazyLock::new(profiles::standard_webhooks);
+
+pub struct Target {
+    pub name: String,
+    /// May hold a secret.
+    pub url: Url,
+    pub method: Method,
+    /// Whether this target or the whole pipeline is suspended.
+    pub suspend: bool,
+    /// Empty takes every source.
+    pub sources: Vec<String>,
+    pub topics: Topics,
+    pub ordering: Ordering,
+    pub payload: Payload,
+    pub repeat_policy: RepeatPolicy,
+    /// Whether calls carry a [fingerprint](Call::fingerprint).
+    pub only_if_changed: bool,
+    /// The configured headers. They replace any of the provider's with the same name.
+    pub headers: HeaderMap,
+    pub signing_keys: Vec<Key>,
+    pub oauth2: Option<OAuth2>,
+    pub tls: Option<Tls>,
+    pub timeout: Duration,
+    pub retry: Retry,
+    pub responses: Responses,
+    pub max_concurrency: u32,
+    pub rate_limit: Option<RateLimit>,
+    /// None if it is disabled.
+    pub breaker: Option<Breaker>,
+    pub budget: Option<Budget>,
+    /// `url` again, in the form that is cheap to hand to each call.
+    uri: Uri,
+    rules: Rules,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Budget {
+    pub limit: Decimal,
+    pub per: Duration,
+}
+
+impl Target {
+    pub(crate) fn compile(
+        spec: &TargetSpec,
+        pipeline: &WebhookPipelineSpec,
+        sources: &[Source],
+        at: &Checker,
+    ) -> Option<Self> {
+        check_sources(spec, pipeline, at);
+        let url = at.url_or_from(&spec.url, &spec.url_from);
+        let timeout = at.at("timeout").duration(&spec.timeout);
+        at.at("timeout").require(timeout <= MAX_TIMEOUT, "must be at most 10m");
+        let may_use_tls =
+            spec.oauth2.is_some() || url.as_ref().is_none_or(|url| url.scheme() == "https");
+        at.at("tls").require(spec.tls.is_none() || may_use_tls, "needs an https:// URL");
+        Some(Self {
+            name: spec.name.clone(),
+            method: match spec.method {
+                crds::Method::Post => Method::POST,
+                crds::Method::Put => Method::PUT,
+                crds::Method::Patch => Method::PATCH,
+                crds::Method::Delete => Method::DELETE,
+            },
+            suspend: spec.suspend || pipeline.suspend,
+            sources: spec.sources.clone(),
+            topics: Topics::compile(&spec.topics, &at.at("topics")),
+            ordering: spec.ordering,
+            payload: spec.payload,
+            repeat_policy: spec.repeat_policy,
+            only_if_changed: !spec.only_if_changed.is_empty(),
+            headers: headers::compile(spec, &at.at("headers")),
+            signing_keys: at
+                .at("signingSecretRefs")
+                .each(&spec.signing_secret_refs, |reference, at| {
+                    at.accept(SIGNER.key(at.secret(reference)?))
+                }),
+            oauth2: spec
+                .oauth2
+                .as_ref()
+                .and_then(|oauth2| OAuth2::compile(oauth2, &at.at("oauth2"))),
+            tls: spec.tls.as_ref().map(|tls| Tls::compile(tls, &at.at("tls"))),
+            timeout,
+            retry: Retry::compile(&spec.retry, &at.at("retry")),
+            responses: Responses::compile(
+                &spec.responses.clone().unwrap_or_default(),
+                &at.at("responses"),
+            ),
+            max_concurrency: spec.max_concurrency,
+            rate_limit: spec
+                .rate_limit
+                .as_ref()
+                .map(|limit| RateLimit::compile(limit, &at.at("rateLimit"))),
+            breaker: Breaker::compile(&spec.circuit_breaker, &at.at("circuitBreaker")),
+            budget: spec
+                .budget
+                .as_ref()
+                .and_then(|budget| Budget::compile(budget, &at.at("budget"))),
+            rules: Rules::compile(spec, sources, at),
+            uri: url.as_ref()?.as_str().parse().expect("checked with the URL"),
+            url: url?,
+        })
+    }
+
+    /// Whether `sources` and `topics` route such an event here.
+    pub fn wants(&self, source: &str, topic: &str) -> bool {
+        (self.sources.is_empty() || self.sources.iter().any(|name| name == source))
+            && self.topics.matches(topic)
+    }
+
+    /// Adds the three Standard Webhooks headers, if the target has signing secrets. `id` is the idempotency key.
+    pub fn sign(&self, headers: &mut HeaderMap, id: &HeaderValue, body: &[u8], now: Timestamp) {
+        if !self.signing_keys.is_empty() {
+            headers.insert("webhook-id", id.clone());
+            SIGNER.sign(headers, body, &self.signing_keys, now).expect("there is a key and an id");
+        }
+    }
+}
+
+impl Budget {
+    fn compile(spec: &BudgetSpec, at: &Checker) -> Option<Self> {
+        let per = at.at("per").duration(&spec.per);
+        Some(Self { limit: at.at("limit").accept(Decimal::from_str_exact(&spec.limit))?, per })
+    }
+}
+
+pub(crate) fn needs_entity(spec: &TargetSpec) -> bool {
+    spec.ordering != Ordering::None
+        || !spec.only_if_changed.is_empty()
+        || spec.payload == Payload::Current
+}
+
+fn check_sources(spec: &TargetSpec, pipeline: &WebhookPipelineSpec, at: &Checker) {
+    let known = || pipeline.sources.iter().map(|source| &*source.name);
+    for (index, name) in
+        spec.sources.iter().enumerate().filter(|(_, name)| !known().any(|known| known == *name))
+    {
+        at.at("sources")
+            .item(index)
+            .fail(format!("there is no source \"{name}\"{}", suggestion(name, known())));
+    }
+    let mut taken = pipeline
+        .sources
+        .iter()
+        .filter(|source| spec.sources.is_empty() || spec.sources.contains(&source.name));
+    if spec.payload == Payload::Current
+        && let Some(source) = taken.find(|source| source.api.is_none())
+    {
+        at.at("payload").fail(format!("Current needs an api on source \"{}\"", source.name));
+    }
+}

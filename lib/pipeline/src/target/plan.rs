@@ -1,0 +1,200 @@
+//! What a target gets for an event, if anything.
+
+use bytes::Bytes;
+use hookline_crds::TargetSpec;
+use http::header::CONTENT_TYPE;
+use http::{HeaderValue, Method, Uri};
+use rust_decimal::Decimal;
+use sha2::{Digest, Sha256};
+
+use super::path;
+use crate::checker::Checker;
+use crate::expression::{Expression, Shape, Variables, Yields};
+use crate::{Entity, Event, ExpressionError, Source, Target};
+
+const MAX_KEY_BYTES: usize = 255;
+
+#[expect(clippy::large_enum_variant, reason = "nearly every plan is a call")]
+pub enum Plan {
+    /// Skipped, for this reason.
+    Skip(&'static str),
+    /// A dead letter.
+    Fail(ExpressionError),
+    Send(Call),
+}
+
+pub struct Call {
+    pub method: Method,
+    /// May hold a secret.
+    pub url: Uri,
+    pub body: Bytes,
+    pub content_type: Option<HeaderValue>,
+    /// The result of `idempotencyKey`: UTF-8, at most 255 bytes.
+    pub idempotency_key: Option<HeaderValue>,
+    /// A hash of the `onlyIfChanged` values.
+    pub fingerprint: Option<[u8; 32]>,
+    /// What the budget is charged. Never negative; none without a budget, or if the cost is held as unknown or negative.
+    pub cost: Option<Decimal>,
+    /// Why the call must wait for approval.
+    pub hold: Option<Hold>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Hold {
+    #[error("holdIf is true")]
+    HoldIf,
+    #[error("the cost is unknown: {0}")]
+    UnknownCost(ExpressionError),
+    #[error("the cost, {0}, is negative")]
+    NegativeCost(Decimal),
+    #[error("the cost, {0}, is above the budget's whole limit")]
+    CostAboveLimit(Decimal),
+}
+
+pub(super) struct Rules {
+    filter: Option<Expression>,
+    path: Option<Expression>,
+    transform: Option<Expression>,
+    idempotency_key: Option<Expression>,
+    only_if_changed: Vec<Expression>,
+    cost: Option<Expression>,
+    hold_if: Option<Expression>,
+    /// What these and the sources' entity expressions read of a body.
+    shape: Shape,
+}
+
+impl Rules {
+    pub fn compile(spec: &TargetSpec, sources: &[Source], at: &Checker) -> Self {
+        let rule =
+            |field, text: &Option<String>, yields| at.at(field).expression(text.as_deref(), yields);
+        let rules = Self {
+            filter: rule("filter", &spec.filter, Yields::Bool),
+            path: rule("path", &spec.path, Yields::Json),
+            transform: rule("transform", &spec.transform, Yields::Json),
+            idempotency_key: rule("idempotencyKey", &spec.idempotency_key, Yields::Text),
+            only_if_changed: at
+                .at("onlyIfChanged")
+                .each(&spec.only_if_changed, |text, at| at.expression(Some(text), Yields::Json)),
+            cost: rule(
+                "budget.cost",
+                &spec.budget.as_ref().map(|budget| budget.cost.clone()),
+                Yields::Text,
+            ),
+            hold_if: rule("holdIf", &spec.hold_if, Yields::Bool),
+            shape: Shape::default(),
+        };
+        let entities = sources.iter().flat_map(|source| source.entity.expressions());
+        Self { shape: Shape::of(rules.expressions().chain(entities)), ..rules }
+    }
+
+    fn expressions(&self) -> impl Iterator<Item = &Expression> {
+        let single = [
+            &self.filter,
+            &self.path,
+            &self.transform,
+            &self.idempotency_key,
+            &self.cost,
+            &self.hold_if,
+        ];
+        single.into_iter().flatten().chain(&self.only_if_changed)
+    }
+}
+
+impl Target {
+    /// Runs the rules. Whether `sources` and `topics` want the event was settled at intake.
+    pub fn plan(&self, event: &Event) -> Plan {
+        self.plan_in(&Variables::new(event, &self.rules.shape))
+    }
+
+    /// [`Self::plan`] and [`Source::entity`] on one reading of the body. `source` must be of the same pipeline.
+    pub fn plan_with_entity(&self, event: &Event, source: &Source) -> (Plan, Option<Entity>) {
+        let variables = Variables::new(event, &self.rules.shape);
+        (self.plan_in(&variables), source.entity_in(&variables, &mut None))
+    }
+
+    /// Whether planning runs any expression. If not, it takes next to no time.
+    pub fn has_rules(&self) -> bool {
+        self.rules.expressions().next().is_some()
+    }
+
+    fn plan_in(&self, variables: &Variables) -> Plan {
+        match self.rules.filter.as_ref().map_or(Ok(true), |filter| filter.test(variables)) {
+            Ok(true) => self.call(variables).map_or_else(Plan::Fail, Plan::Send),
+            Ok(false) => Plan::Skip("filter"),
+            Err(error) => Plan::Fail(error),
+        }
+    }
+
+    fn call(&self, variables: &Variables) -> Result<Call, ExpressionError> {
+        let (rules, event) = (&self.rules, variables.event);
+        let url = match &rules.path {
+            Some(rule) => {
+                path::append(&self.url, &rule.json(variables)?).map_err(|why| rule.error(why))?
+            }
+            None => self.uri.clone(),
+        };
+        let (body, content_type) = match &rules.transform {
+            Some(rule) => {
+                (rule.json(variables)?.into(), Some(HeaderValue::from_static("application/json")))
+            }
+            None => (event.body.bytes().clone(), event.headers.get(CONTENT_TYPE).cloned()),
+        };
+        let idempotency_key = rules
+            .idempotency_key
+            .as_ref()
+            .map(|rule| idempotency_key(rule, variables))
+            .transpose()?;
+        let fingerprint = self
+            .only_if_changed
+            .then(|| fingerprint(&rules.only_if_changed, variables))
+            .transpose()?;
+        let held = rules.hold_if.as_ref().map_or(Ok(false), |rule| rule.test(variables))?;
+        let (cost, costly) = self.cost(variables);
+        let hold = costly.or(held.then_some(Hold::HoldIf));
+        Ok(Call {
+            method: self.method.clone(),
+            url,
+            body,
+            content_type,
+            idempotency_key,
+            fingerprint,
+            cost,
+            hold,
+        })
+    }
+
+    fn cost(&self, variables: &Variables) -> (Option<Decimal>, Option<Hold>) {
+        let Some((rule, budget)) = self.rules.cost.as_ref().zip(self.budget) else {
+            return (None, None);
+        };
+        match rule.amount(variables) {
+            Err(error) => (None, Some(Hold::UnknownCost(error))),
+            Ok(cost) if cost < Decimal::ZERO => (None, Some(Hold::NegativeCost(cost))),
+            Ok(cost) => (Some(cost), (cost > budget.limit).then_some(Hold::CostAboveLimit(cost))),
+        }
+    }
+}
+
+/// A key is never cleaned or shortened, since that could make two keys one.
+fn idempotency_key(
+    rule: &Expression,
+    variables: &Variables,
+) -> Result<HeaderValue, ExpressionError> {
+    let key = rule.text(variables)?;
+    if key.len() > MAX_KEY_BYTES {
+        return Err(rule.error(format!("gave more than {MAX_KEY_BYTES} bytes")));
+    }
+    if key.contains(char::is_control) || key.trim() != key {
+        return Err(
+            rule.error("gave a control character or an outer space, which a header cannot carry")
+        );
+    }
+    Ok(key.try_into().expect("there is no control character"))
+}
+
+fn fingerprint(rules: &[Expression], variables: &Variables) -> Result<[u8; 32], ExpressionError> {
+    let add = |hash: Sha256, rule: &Expression| {
+        Ok(hash.chain_update(rule.json(variables)?).chain_update("\n"))
+    };
+    Ok(rules.iter().try_fold(Sha256::new(), add)?.finalize().into())
+}
