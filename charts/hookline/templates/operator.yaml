@@ -1,0 +1,97 @@
+{{- $self := list $ "operator" }}
+{{- $image := printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "hookline.metadata" $self | nindent 2 }}
+spec:
+  replicas: {{ .Values.operator.replicas }}
+  selector:
+    matchLabels:
+      {{- include "hookline.selector" $self | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "hookline.selector" $self | nindent 8 }}
+    spec:
+      {{- include "hookline.pod" $self | nindent 6 }}
+      serviceAccountName: {{ .Release.Name }}-operator
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              {{- include "hookline.selector" $self | nindent 14 }}
+      containers:
+        - {{ include "hookline.container" $self | indent 10 | trim }}
+          image: {{ quote $image }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            - operator
+            - --installation={{ .Release.Name }}
+            - --image={{ $image }}
+            - --image-pull-policy={{ .Values.image.pullPolicy }}
+            - --connections-per-pipeline={{ .Values.postgres.connectionsPerPipeline }}
+            - --nats-replicas={{ .Values.nats.streamReplicas }}
+            {{- range .Values.image.pullSecrets }}
+            - --image-pull-secret={{ . }}
+            {{- end }}
+            {{- range .Values.watchNamespaces }}
+            - --watch-namespace={{ . }}
+            {{- end }}
+            {{- if .Values.networkPolicy.enabled }}
+            {{- range .Values.networkPolicy.metricsNamespaces }}
+            - --metrics-namespace={{ . }}
+            {{- end }}
+            {{- end }}
+          env:
+            - name: RUST_LOG
+              value: {{ quote .Values.operator.logLevel }}
+            - name: POD_NAME
+              valueFrom: {fieldRef: {fieldPath: metadata.name}}
+            - name: HOOKLINE_DATABASE_URL
+              {{- with .Values.postgres.urlFrom }}
+              valueFrom: {{ toJson . }}
+              {{- else }}
+              value: postgres://hookline:GENERATED@{{ include "hookline.host" (list $ "postgres") }}/hookline
+              {{- end }}
+            - name: HOOKLINE_NATS_URL
+              {{- if and .Values.nats.url .Values.nats.urlFrom }}
+              {{- fail "set only one of nats.url and nats.urlFrom" }}
+              {{- else if .Values.nats.urlFrom }}
+              valueFrom: {{ toJson .Values.nats.urlFrom }}
+              {{- else if .Values.nats.url }}
+              value: {{ quote .Values.nats.url }}
+              {{- else if gt (int .Values.nats.streamReplicas) 1 }}
+              {{- fail "the bundled NATS is one server: nats.streamReplicas above 1 needs nats.url" }}
+              {{- else }}
+              value: nats://hookline:GENERATED@{{ include "hookline.host" (list $ "nats") }}:4222
+              {{- end }}
+            {{- range $name, $from := dict "PGSSLROOTCERT" .Values.postgres.caFrom "HOOKLINE_NATS_CA" .Values.nats.caFrom "HOOKLINE_NATS_CREDENTIALS" .Values.nats.credentialsFrom }}
+            {{- if $from }}
+            - name: {{ $name }}
+              valueFrom: {{ toJson $from }}
+            {{- end }}
+            {{- end }}
+          ports:
+            - {name: metrics, containerPort: 9090}
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 5
+            failureThreshold: 6
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  {{- include "hookline.metadata" $self | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      {{- include "hookline.selector" $self | nindent 6 }}

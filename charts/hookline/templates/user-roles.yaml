@@ -1,0 +1,15 @@
+{{- if .Values.rbac.aggregate }}
+{{- range $role, $verbs := dict "view" "get, list, watch" "edit" "create, update, patch, delete, deletecollection" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $.Release.Name }}-{{ $role }}
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-{{ $role }}: "true"
+rules:
+  - apiGroups: [hookline.dev]
+    resources: [webhookpipelines, deadletterreplays]
+    verbs: [{{ $verbs }}]
+{{- end }}
+{{- end }}

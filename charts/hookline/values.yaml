@@ -1,0 +1,65 @@
+# Every `*From` is `{secretKeyRef: {name, key}}`, of a Secret in the release's namespace.
+
+# The image of the operator, the receivers and the workers.
+image:
+  repository: hookline
+  tag: "" # The chart's appVersion if empty.
+  pullPolicy: IfNotPresent
+  pullSecrets: [] # Names. They must also exist in each namespace that has pipelines.
+
+# The namespaces whose pipelines to run. Empty means all; otherwise the operator gets no cluster-wide right.
+watchNamespaces: []
+
+crds:
+  install: true # Upgraded with the chart, and kept when it is uninstalled.
+
+rbac:
+  aggregate: true # Adds pipelines and replays to the built-in view, edit and admin roles.
+
+operator:
+  replicas: 2
+  logLevel: info
+  resources:
+    requests: {cpu: 20m, memory: 64Mi}
+    limits: {memory: 256Mi}
+  scheduling: {} # Any of nodeSelector, tolerations, affinity and priorityClassName.
+
+postgres:
+  # Your own server, in place of the bundled one. Its user needs CREATEROLE, and CREATE on the database.
+  urlFrom: {}
+  caFrom: {} # The PEM certificate that signs the server's.
+  connectionsPerPipeline: 150
+  # The bundled server. A new major version needs a dump and restore.
+  image: postgres:18
+  storage: {size: 20Gi, className: ""}
+  settings:
+    max_connections: "500"
+    shared_buffers: 256MB
+    max_wal_size: 2GB
+  resources:
+    requests: {cpu: 100m, memory: 1Gi}
+  scheduling: {}
+
+nats:
+  # Your own servers, with JetStream, in place of the bundled one: comma-separated nats:// or tls:// URLs.
+  url: ""
+  urlFrom: {} # The same, for a URL that holds a password or token.
+  caFrom: {}
+  credentialsFrom: {} # The content of a .creds file.
+  streamReplicas: 1
+  # The bundled server.
+  image: nats:2.12
+  storage: {size: 2Gi, className: ""}
+  resources:
+    requests: {cpu: 20m, memory: 64Mi}
+  scheduling: {}
+
+networkPolicy:
+  enabled: false # Limits who can reach this chart's pods, and each pipeline's.
+  metricsNamespaces: [monitoring, keda] # Those that may reach the metrics port.
+
+monitoring:
+  labels: {} # For your Prometheus Operator's selectors.
+  podMonitor: false
+  alerts: false # A PrometheusRule.
+  dashboard: false # A ConfigMap for Grafana's sidecar.

@@ -1,0 +1,15 @@
+# From the repository's root: docker build -f deploy/Dockerfile -t hookline:0.1.0 .
+ARG BUILD_IMAGE=docker.io/library/rust:1.95-bookworm
+ARG RUN_IMAGE=gcr.io/distroless/cc-debian12:nonroot
+
+FROM ${BUILD_IMAGE} AS build
+WORKDIR /src
+COPY . .
+RUN --mount=type=cache,target=/usr/local/cargo/registry \
+    --mount=type=cache,target=/src/target \
+    cargo build --release --locked --package hookline && cp target/release/hookline /hookline
+
+FROM ${RUN_IMAGE}
+COPY --from=build /hookline /usr/local/bin/hookline
+USER 65532:65532
+ENTRYPOINT ["/usr/local/bin/hookline"]
