@@ -31,4 +31,4 @@ pub use serde_json::{Value, json};
 pub use target::{Call, Reply, Target};
 pub use tls::{Authority, Identity};
 pub use wait::{PATIENCE, eventually, eventually_within, millis, seconds};
-pub use webhook::{SECRET, SHOP, Webhook, http, sign};
+pub use webhook::{SECRET, SHOP, Webhook, http, noise, sign};

@@ -1,6 +1,6 @@
 //! A manifest on disk, and the processes that run it.
 
-use crate::{Hookline, Nats, Output, Postgres, SECRET, command, scratch};
+use crate::{Hookline, Nats, Output, Postgres, SECRET, Target, command, eventually, scratch};
 use serde_json::{Value, json};
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use std::{collections::BTreeMap, fs, path::PathBuf, process::Command};
@@ -47,9 +47,8 @@ impl Pipeline {
     }
 
     /// With `target` as the only target, named `erp`, and `settings` as its further fields.
-    pub async fn to(target: &crate::Target, mut settings: Value) -> Self {
-        (settings["name"], settings["url"]) = (json!("erp"), json!(target.url()));
-        Self::new(json!({"targets": [settings]})).await
+    pub async fn to(target: &Target, settings: Value) -> Self {
+        Self::new(target.spec(settings)).await
     }
 
     pub fn on(storage: Storage, mut spec: Value) -> Self {
@@ -130,6 +129,17 @@ impl Pipeline {
 
     pub async fn worker(&self) -> Hookline {
         Hookline::start(&mut self.command("worker")).await
+    }
+
+    /// Waits until no delivery is open, after which no target gets another call.
+    pub async fn settled(&self) {
+        eventually("no delivery is open", async || self.count("delivery").await == 0).await;
+    }
+
+    /// Migrates, and starts one receiver and `count` workers.
+    pub async fn fleet(&self, count: usize) -> (Hookline, Vec<Hookline>) {
+        self.migrate().await;
+        tokio::join!(self.receiver(), futures::future::join_all((0..count).map(|_| self.worker())))
     }
 
     /// The name of the Postgres schema and of the stream.

@@ -58,6 +58,11 @@ impl Call {
         self.json()["id"].as_u64().unwrap()
     }
 
+    /// From the `Hookline-Attempt` header.
+    pub fn attempt(&self) -> u32 {
+        self.header("hookline-attempt").parse().unwrap()
+    }
+
     pub fn succeeded(&self) -> bool {
         matches!(self.status, Some(200..300))
     }
@@ -176,6 +181,12 @@ impl Target {
         &self.url
     }
 
+    /// A pipeline's spec with this as the only target, named `erp`, and `settings` as its further fields.
+    pub fn spec(&self, mut settings: Value) -> Value {
+        (settings["name"], settings["url"]) = ("erp".into(), self.url().into());
+        serde_json::json!({"targets": [settings]})
+    }
+
     /// Replaces the script.
     pub fn answer<R: Into<Reply>>(&self, mut script: impl FnMut(&Call) -> R + Send + 'static) {
         self.state.record.lock().unwrap().script = Box::new(move |call| script(call).into());
@@ -192,6 +203,11 @@ impl Target {
 
     pub fn calls(&self) -> Vec<Call> {
         self.state.record.lock().unwrap().calls.clone()
+    }
+
+    /// The calls whose body has this `id`.
+    pub fn calls_for(&self, order: u64) -> Vec<Call> {
+        self.calls().into_iter().filter(|call| call.order() == order).collect()
     }
 
     pub fn count(&self) -> usize {

@@ -123,3 +123,12 @@ pub fn http() -> &'static reqwest::Client {
     });
     &CLIENT
 }
+
+/// Bytes that lz4 cannot shrink: they repeat only beyond its window.
+pub fn noise(length: usize) -> Vec<u8> {
+    let mut block = vec![0; 100_000];
+    rand::fill(&mut block[..]);
+    let mut bytes = block.repeat(length.div_ceil(block.len()));
+    bytes.truncate(length);
+    bytes
+}
