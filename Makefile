@@ -1,0 +1,30 @@
+# Each target first installs what it needs.
+.PHONY: run test lint soak bench
+
+# Starts the example pipeline, sends it an order, and keeps serving.
+run:
+	@scripts/install run
+	@scripts/run
+
+# Every test.
+test:
+	@scripts/install test
+	@scripts/test
+	@tests/cluster/run
+
+lint:
+	@scripts/install lint
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets --test cluster -- -D warnings
+	@scripts/shellcheck
+
+# The fault suite at length: make soak SOAK_MINUTES=30 SEED=7
+soak:
+	@scripts/install soak
+	@scripts/test --ignored --nocapture faults::soak
+
+# make bench ARGS='rate backlog --rounds 5'; ARGS=--help lists the scenarios.
+bench:
+	@scripts/install bench
+	cargo build --release --workspace
+	$(or $(CARGO_TARGET_DIR),target)/release/hookline-bench $(ARGS)
