@@ -69,6 +69,18 @@ pub(crate) fn undescribed(schema: &mut Schema) {
     transform_subschemas(&mut strip, schema);
 }
 
+/// Drops the formats of unsigned integers, which the API server warns of. Their bounds say the same.
+pub(crate) fn known_formats(schema: &mut Schema) {
+    if schema
+        .get("format")
+        .and_then(|format| format.as_str())
+        .is_some_and(|format| format.starts_with("uint"))
+    {
+        schema.remove("format");
+    }
+    transform_subschemas(&mut known_formats, schema);
+}
+
 /// Adds a CEL rule for the API server. `hookline check` runs the same rules.
 pub(crate) fn rule(rule: impl Into<String>, message: impl Into<String>) -> impl FnMut(&mut Schema) {
     let entry = json!({"rule": rule.into(), "message": message.into()});

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::formats::{DURATION, HOST, URL};
 use crate::{ReceiverSpec, SourceSpec, TargetSpec, ValueFrom, WebhookPipelineStatus, WorkerSpec};
-use crate::{frozen, keyed_by_name, one_of};
+use crate::{frozen, keyed_by_name, known_formats, one_of};
 
 /// What a pipeline receives, and where it delivers it.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -42,7 +42,7 @@ use crate::{frozen, keyed_by_name, one_of};
     )
 )]
 #[serde(rename_all = "camelCase")]
-#[schemars(transform = frozen(&["storage"], "storage cannot be changed"))]
+#[schemars(transform = frozen(&["storage"], "storage cannot be changed"), transform = known_formats)]
 pub struct WebhookPipelineSpec {
     /// Keeps accepting webhooks and stops delivering them.
     #[serde(default)]

@@ -6,7 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::formats::NAME;
-use crate::{RateLimit, frozen, keyed_by_type, undescribed, unobserved, unobserved_by_default};
+use crate::{
+    RateLimit, frozen, keyed_by_type, known_formats, undescribed, unobserved, unobserved_by_default,
+};
 
 /// What to send again, and how carefully. Only `suspend` can be changed.
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -24,6 +26,7 @@ use crate::{RateLimit, frozen, keyed_by_type, undescribed, unobserved, unobserve
 )]
 #[serde(rename_all = "camelCase")]
 #[schemars(transform = frozen(FROZEN, "only suspend can be changed; create another replay"))]
+#[schemars(transform = known_formats)]
 pub struct DeadLetterReplaySpec {
     /// The pipeline, in the same namespace.
     pub pipeline_ref: PipelineRef,

@@ -78,7 +78,7 @@ pub struct TargetSpec {
     /// A private CA, a client certificate, or both.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tls: Option<TlsSpec>,
-    /// How long one call may take.
+    /// How long one call may take, up to 10m.
     #[serde(default = "default_timeout")]
     #[schemars(length(max = 32), pattern(DURATION))]
     pub timeout: String,

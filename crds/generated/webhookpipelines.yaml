@@ -1,0 +1,2600 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: webhookpipelines.hookline.dev
+spec:
+  group: hookline.dev
+  names:
+    categories:
+    - hookline
+    kind: WebhookPipeline
+    plural: webhookpipelines
+    shortNames:
+    - whp
+    singular: webhookpipeline
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Degraded")].status
+      name: Degraded
+      type: string
+    - jsonPath: .status.backlog
+      name: Backlog
+      type: integer
+    - jsonPath: .status.deadLetters
+      name: Dead letters
+      type: integer
+    - jsonPath: .status.workers
+      name: Workers
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Status
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Receives webhooks, stores them, and delivers each to its targets.
+        properties:
+          spec:
+            description: What a pipeline receives, and where it delivers it.
+            properties:
+              deletionPolicy:
+                default: Retain
+                description: Whether the stored events outlive this resource.
+                enum:
+                - Retain
+                - Delete
+                type: string
+              expose:
+                description: Publishes the receiver through an Ingress or an HTTPRoute.
+                nullable: true
+                properties:
+                  host:
+                    description: The public host name.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  httpRoute:
+                    description: Creates a Gateway API HTTPRoute.
+                    nullable: true
+                    properties:
+                      parentRefs:
+                        description: The Gateways to attach to.
+                        items:
+                          properties:
+                            name:
+                              description: The name of the Gateway.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                            namespace:
+                              description: Its namespace. The pipeline's if absent.
+                              maxLength: 63
+                              nullable: true
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                            port:
+                              description: The port of its listeners.
+                              format: int32
+                              maximum: 65535.0
+                              minimum: 1.0
+                              nullable: true
+                              type: integer
+                            sectionName:
+                              description: The name of one of its listeners.
+                              maxLength: 253
+                              nullable: true
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        maxItems: 32
+                        minItems: 1
+                        type: array
+                    required:
+                    - parentRefs
+                    type: object
+                  ingress:
+                    description: Creates an Ingress.
+                    nullable: true
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: Annotations for the Ingress.
+                        type: object
+                      className:
+                        description: The IngressClass. The cluster's default if absent.
+                        maxLength: 253
+                        nullable: true
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      tlsSecretName:
+                        description: The Secret that holds the host's certificate.
+                        maxLength: 253
+                        nullable: true
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    type: object
+                required:
+                - host
+                type: object
+                x-kubernetes-validations:
+                - message: set exactly one of ingress and httpRoute
+                  rule: has(self.ingress) != has(self.httpRoute)
+              notify:
+                description: |-
+                  Where to report dead letters, holds, open breakers, spent budgets, failing signatures and
+                  silent sources.
+                nullable: true
+                properties:
+                  format:
+                    default: Json
+                    description: The shape of the messages.
+                    enum:
+                    - Json
+                    - Slack
+                    type: string
+                  url:
+                    description: The URL to post to.
+                    maxLength: 2048
+                    nullable: true
+                    pattern: ^https?://
+                    type: string
+                  urlFrom:
+                    description: The URL, from a Secret.
+                    nullable: true
+                    properties:
+                      secretKeyRef:
+                        description: A key of a Secret in the same namespace.
+                        properties:
+                          key:
+                            description: The key within the Secret. Its value loses trailing line ends.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                          name:
+                            description: The name of the Secret.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                    required:
+                    - secretKeyRef
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: set exactly one of url and urlFrom
+                  rule: has(self.url) != has(self.urlFrom)
+              receiver:
+                default:
+                  replicas: 2
+                description: The pods that accept webhooks.
+                properties:
+                  podTemplate:
+                    description: Metadata, scheduling and telemetry settings for the pods.
+                    nullable: true
+                    properties:
+                      affinity:
+                        description: As in a Pod.
+                        nullable: true
+                        properties:
+                          nodeAffinity:
+                            properties:
+                              preferredDuringSchedulingIgnoredDuringExecution:
+                                items:
+                                  properties:
+                                    preference:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchFields:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                      type: object
+                                    weight:
+                                      format: int32
+                                      type: integer
+                                  required:
+                                  - preference
+                                  - weight
+                                  type: object
+                                type: array
+                              requiredDuringSchedulingIgnoredDuringExecution:
+                                properties:
+                                  nodeSelectorTerms:
+                                    items:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchFields:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                      type: object
+                                    type: array
+                                required:
+                                - nodeSelectorTerms
+                                type: object
+                            type: object
+                          podAffinity:
+                            properties:
+                              preferredDuringSchedulingIgnoredDuringExecution:
+                                items:
+                                  properties:
+                                    podAffinityTerm:
+                                      properties:
+                                        labelSelector:
+                                          properties:
+                                            matchExpressions:
+                                              items:
+                                                properties:
+                                                  key:
+                                                    type: string
+                                                  operator:
+                                                    type: string
+                                                  values:
+                                                    items:
+                                                      type: string
+                                                    type: array
+                                                required:
+                                                - key
+                                                - operator
+                                                type: object
+                                              type: array
+                                            matchLabels:
+                                              additionalProperties:
+                                                type: string
+                                              type: object
+                                          type: object
+                                        matchLabelKeys:
+                                          items:
+                                            type: string
+                                          type: array
+                                        mismatchLabelKeys:
+                                          items:
+                                            type: string
+                                          type: array
+                                        namespaceSelector:
+                                          properties:
+                                            matchExpressions:
+                                              items:
+                                                properties:
+                                                  key:
+                                                    type: string
+                                                  operator:
+                                                    type: string
+                                                  values:
+                                                    items:
+                                                      type: string
+                                                    type: array
+                                                required:
+                                                - key
+                                                - operator
+                                                type: object
+                                              type: array
+                                            matchLabels:
+                                              additionalProperties:
+                                                type: string
+                                              type: object
+                                          type: object
+                                        namespaces:
+                                          items:
+                                            type: string
+                                          type: array
+                                        topologyKey:
+                                          type: string
+                                      required:
+                                      - topologyKey
+                                      type: object
+                                    weight:
+                                      format: int32
+                                      type: integer
+                                  required:
+                                  - podAffinityTerm
+                                  - weight
+                                  type: object
+                                type: array
+                              requiredDuringSchedulingIgnoredDuringExecution:
+                                items:
+                                  properties:
+                                    labelSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          type: object
+                                      type: object
+                                    matchLabelKeys:
+                                      items:
+                                        type: string
+                                      type: array
+                                    mismatchLabelKeys:
+                                      items:
+                                        type: string
+                                      type: array
+                                    namespaceSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          type: object
+                                      type: object
+                                    namespaces:
+                                      items:
+                                        type: string
+                                      type: array
+                                    topologyKey:
+                                      type: string
+                                  required:
+                                  - topologyKey
+                                  type: object
+                                type: array
+                            type: object
+                          podAntiAffinity:
+                            properties:
+                              preferredDuringSchedulingIgnoredDuringExecution:
+                                items:
+                                  properties:
+                                    podAffinityTerm:
+                                      properties:
+                                        labelSelector:
+                                          properties:
+                                            matchExpressions:
+                                              items:
+                                                properties:
+                                                  key:
+                                                    type: string
+                                                  operator:
+                                                    type: string
+                                                  values:
+                                                    items:
+                                                      type: string
+                                                    type: array
+                                                required:
+                                                - key
+                                                - operator
+                                                type: object
+                                              type: array
+                                            matchLabels:
+                                              additionalProperties:
+                                                type: string
+                                              type: object
+                                          type: object
+                                        matchLabelKeys:
+                                          items:
+                                            type: string
+                                          type: array
+                                        mismatchLabelKeys:
+                                          items:
+                                            type: string
+                                          type: array
+                                        namespaceSelector:
+                                          properties:
+                                            matchExpressions:
+                                              items:
+                                                properties:
+                                                  key:
+                                                    type: string
+                                                  operator:
+                                                    type: string
+                                                  values:
+                                                    items:
+                                                      type: string
+                                                    type: array
+                                                required:
+                                                - key
+                                                - operator
+                                                type: object
+                                              type: array
+                                            matchLabels:
+                                              additionalProperties:
+                                                type: string
+                                              type: object
+                                          type: object
+                                        namespaces:
+                                          items:
+                                            type: string
+                                          type: array
+                                        topologyKey:
+                                          type: string
+                                      required:
+                                      - topologyKey
+                                      type: object
+                                    weight:
+                                      format: int32
+                                      type: integer
+                                  required:
+                                  - podAffinityTerm
+                                  - weight
+                                  type: object
+                                type: array
+                              requiredDuringSchedulingIgnoredDuringExecution:
+                                items:
+                                  properties:
+                                    labelSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          type: object
+                                      type: object
+                                    matchLabelKeys:
+                                      items:
+                                        type: string
+                                      type: array
+                                    mismatchLabelKeys:
+                                      items:
+                                        type: string
+                                      type: array
+                                    namespaceSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          type: object
+                                      type: object
+                                    namespaces:
+                                      items:
+                                        type: string
+                                      type: array
+                                    topologyKey:
+                                      type: string
+                                  required:
+                                  - topologyKey
+                                  type: object
+                                type: array
+                            type: object
+                        type: object
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: Annotations to add.
+                        type: object
+                      env:
+                        description: Environment variables for tracing and logs.
+                        items:
+                          properties:
+                            name:
+                              description: '`RUST_LOG`, or a name that starts with `OTEL_`.'
+                              maxLength: 128
+                              pattern: ^(OTEL_[A-Z0-9_]+|RUST_LOG)$
+                              type: string
+                            value:
+                              description: Its value.
+                              maxLength: 4096
+                              nullable: true
+                              type: string
+                            valueFrom:
+                              description: Its value, from a Secret.
+                              nullable: true
+                              properties:
+                                secretKeyRef:
+                                  description: A key of a Secret in the same namespace.
+                                  properties:
+                                    key:
+                                      description: The key within the Secret. Its value loses trailing line ends.
+                                      maxLength: 253
+                                      pattern: ^[-._a-zA-Z0-9]+$
+                                      type: string
+                                    name:
+                                      description: The name of the Secret.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                              required:
+                              - secretKeyRef
+                              type: object
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of value and valueFrom
+                            rule: has(self.value) != has(self.valueFrom)
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: Labels to add.
+                        type: object
+                      nodeSelector:
+                        additionalProperties:
+                          type: string
+                        description: As in a Pod.
+                        type: object
+                      priorityClassName:
+                        description: As in a Pod.
+                        maxLength: 253
+                        nullable: true
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      tolerations:
+                        description: As in a Pod.
+                        items:
+                          properties:
+                            effect:
+                              type: string
+                            key:
+                              type: string
+                            operator:
+                              type: string
+                            tolerationSeconds:
+                              format: int64
+                              type: integer
+                            value:
+                              type: string
+                          type: object
+                        maxItems: 64
+                        type: array
+                      topologySpreadConstraints:
+                        description: As in a Pod.
+                        items:
+                          properties:
+                            labelSelector:
+                              properties:
+                                matchExpressions:
+                                  items:
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        items:
+                                          type: string
+                                        type: array
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  type: object
+                              type: object
+                            matchLabelKeys:
+                              items:
+                                type: string
+                              type: array
+                            maxSkew:
+                              format: int32
+                              type: integer
+                            minDomains:
+                              format: int32
+                              type: integer
+                            nodeAffinityPolicy:
+                              type: string
+                            nodeTaintsPolicy:
+                              type: string
+                            topologyKey:
+                              type: string
+                            whenUnsatisfiable:
+                              type: string
+                          required:
+                          - maxSkew
+                          - topologyKey
+                          - whenUnsatisfiable
+                          type: object
+                        maxItems: 16
+                        type: array
+                    type: object
+                  replicas:
+                    default: 2
+                    description: The number of pods.
+                    format: int32
+                    maximum: 100.0
+                    minimum: 1.0
+                    type: integer
+                  resources:
+                    description: The container's requests and limits, as in a Pod.
+                    nullable: true
+                    properties:
+                      claims:
+                        items:
+                          properties:
+                            name:
+                              type: string
+                            request:
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        type: array
+                      limits:
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
+                        type: object
+                      requests:
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
+                        type: object
+                    type: object
+                type: object
+              retention:
+                default:
+                  dedup: 35d
+                  events: 14d
+                description: How long finished work is kept.
+                properties:
+                  dedup:
+                    default: 35d
+                    description: How long a repeated webhook is known as a duplicate.
+                    maxLength: 32
+                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$
+                    type: string
+                  events:
+                    default: 14d
+                    description: How long finished events are kept, with their bodies and attempts.
+                    maxLength: 32
+                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$
+                    type: string
+                type: object
+              sources:
+                description: Where webhooks come from.
+                items:
+                  properties:
+                    accounts:
+                      description: The shops or accounts that may send. Any if absent.
+                      items:
+                        maxLength: 256
+                        minLength: 1
+                        type: string
+                      maxItems: 10000
+                      type: array
+                    api:
+                      description: 'The provider''s API, for `backfill` and for targets with `payload: Current`.'
+                      nullable: true
+                      properties:
+                        clientCredentials:
+                          description: A Shopify app's credentials, which are exchanged for tokens.
+                          nullable: true
+                          properties:
+                            clientId:
+                              description: The client id.
+                              maxLength: 512
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            clientIdFrom:
+                              description: The client id, from a Secret.
+                              nullable: true
+                              properties:
+                                secretKeyRef:
+                                  description: A key of a Secret in the same namespace.
+                                  properties:
+                                    key:
+                                      description: The key within the Secret. Its value loses trailing line ends.
+                                      maxLength: 253
+                                      pattern: ^[-._a-zA-Z0-9]+$
+                                      type: string
+                                    name:
+                                      description: The name of the Secret.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                              required:
+                              - secretKeyRef
+                              type: object
+                            clientSecretFrom:
+                              description: The client secret.
+                              properties:
+                                secretKeyRef:
+                                  description: A key of a Secret in the same namespace.
+                                  properties:
+                                    key:
+                                      description: The key within the Secret. Its value loses trailing line ends.
+                                      maxLength: 253
+                                      pattern: ^[-._a-zA-Z0-9]+$
+                                      type: string
+                                    name:
+                                      description: The name of the Secret.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                              required:
+                              - secretKeyRef
+                              type: object
+                          required:
+                          - clientSecretFrom
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of clientId and clientIdFrom
+                            rule: has(self.clientId) != has(self.clientIdFrom)
+                        timeZone:
+                          description: The IANA time zone of Recharge times that have no offset. America/New_York if absent.
+                          maxLength: 64
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        tokenFrom:
+                          description: An access token.
+                          nullable: true
+                          properties:
+                            secretKeyRef:
+                              description: A key of a Secret in the same namespace.
+                              properties:
+                                key:
+                                  description: The key within the Secret. Its value loses trailing line ends.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                                name:
+                                  description: The name of the Secret.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                          required:
+                          - secretKeyRef
+                          type: object
+                        url:
+                          description: The API's base URL. Credentials go to this host only.
+                          maxLength: 2048
+                          pattern: ^https?://
+                          type: string
+                      required:
+                      - url
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of tokenFrom and clientCredentials
+                        rule: has(self.tokenFrom) != has(self.clientCredentials)
+                    apiVersion:
+                      description: The API version that bodies should have. Another is accepted, and flagged.
+                      maxLength: 64
+                      minLength: 1
+                      nullable: true
+                      type: string
+                    backfill:
+                      description: Polls the API for changes whose webhooks never arrived.
+                      nullable: true
+                      properties:
+                        resources:
+                          description: What to poll.
+                          items:
+                            properties:
+                              fields:
+                                description: A GraphQL field selection. With it Shopify is polled by GraphQL, and bodies have that shape.
+                                maxLength: 8192
+                                minLength: 1
+                                nullable: true
+                                type: string
+                              name:
+                                description: |-
+                                  Shopify: `orders`, `products` or `customers`. Recharge: `subscriptions`, `charges`,
+                                  `customers` or `orders`. Stripe: `events`.
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                              topic:
+                                description: The topic that missing records get. Stripe's events have their own.
+                                maxLength: 256
+                                minLength: 1
+                                nullable: true
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          maxItems: 16
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-map-keys:
+                          - name
+                          x-kubernetes-list-type: map
+                        schedule:
+                          description: When to run, as five cron fields. If absent, only `hookline backfill` starts a run.
+                          maxLength: 128
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        timeZone:
+                          default: UTC
+                          description: The IANA time zone of the schedule.
+                          maxLength: 64
+                          minLength: 1
+                          type: string
+                      required:
+                      - resources
+                      type: object
+                    custom:
+                      description: The scheme of a `Custom` provider.
+                      nullable: true
+                      properties:
+                        account:
+                          description: Where the account is.
+                          nullable: true
+                          properties:
+                            body:
+                              description: A dotted path into a JSON body, such as `data.id`.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            header:
+                              description: A header.
+                              maxLength: 128
+                              nullable: true
+                              pattern: ^[-!#$%&'*+.^_`|~a-zA-Z0-9]+$
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of header and body
+                            rule: has(self.header) != has(self.body)
+                        encoding:
+                          default: Hex
+                          description: How the signature is written.
+                          enum:
+                          - Hex
+                          - Base64
+                          - Base64Url
+                          type: string
+                        forwardHeaders:
+                          description: Further headers to store and forward. A final `*` stands for any ending.
+                          items:
+                            maxLength: 128
+                            pattern: ^[-!#$%&'*+.^_`|~a-zA-Z0-9]+$
+                            type: string
+                          maxItems: 32
+                          type: array
+                        hash:
+                          default: Sha256
+                          description: The hash inside the HMAC.
+                          enum:
+                          - Sha1
+                          - Sha256
+                          - Sha512
+                          type: string
+                        header:
+                          description: The header that holds the signature.
+                          maxLength: 128
+                          pattern: ^[-!#$%&'*+.^_`|~a-zA-Z0-9]+$
+                          type: string
+                        id:
+                          description: Where the id is that stays the same on retries. If absent, duplicates are told by their bodies.
+                          nullable: true
+                          properties:
+                            body:
+                              description: A dotted path into a JSON body, such as `data.id`.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            header:
+                              description: A header.
+                              maxLength: 128
+                              nullable: true
+                              pattern: ^[-!#$%&'*+.^_`|~a-zA-Z0-9]+$
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of header and body
+                            rule: has(self.header) != has(self.body)
+                        keyFormat:
+                          default: Text
+                          description: How the secret's text becomes the key.
+                          enum:
+                          - Text
+                          - Base64
+                          - Hex
+                          type: string
+                        prefix:
+                          description: What precedes a signature, such as `sha256=`.
+                          maxLength: 64
+                          nullable: true
+                          type: string
+                        retryWindow:
+                          description: How long an identical body without an id is a duplicate. 72h if absent.
+                          maxLength: 32
+                          nullable: true
+                          pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$
+                          type: string
+                        separator:
+                          description: What divides the header, if it is a list.
+                          maxLength: 8
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        signedContent:
+                          description: 'What is signed: text with `{body}`, `{timestamp}` and `{header:NAME}`. The body if absent.'
+                          maxLength: 2048
+                          nullable: true
+                          type: string
+                        timestamp:
+                          description: Where the signed time is.
+                          nullable: true
+                          properties:
+                            format:
+                              default: Seconds
+                              description: How it is written.
+                              enum:
+                              - Seconds
+                              - Milliseconds
+                              - Rfc3339
+                              type: string
+                            header:
+                              description: A header of its own.
+                              maxLength: 128
+                              nullable: true
+                              pattern: ^[-!#$%&'*+.^_`|~a-zA-Z0-9]+$
+                              type: string
+                            prefix:
+                              description: What precedes it in the signature's header, such as `ts=`.
+                              maxLength: 64
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            tolerance:
+                              description: How far from the present it may be, either way. 5m if absent.
+                              maxLength: 32
+                              nullable: true
+                              pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of header and prefix
+                            rule: has(self.header) != has(self.prefix)
+                        topic:
+                          description: Where the topic is.
+                          nullable: true
+                          properties:
+                            body:
+                              description: A dotted path into a JSON body, such as `data.id`.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            header:
+                              description: A header.
+                              maxLength: 128
+                              nullable: true
+                              pattern: ^[-!#$%&'*+.^_`|~a-zA-Z0-9]+$
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of header and body
+                            rule: has(self.header) != has(self.body)
+                      required:
+                      - header
+                      type: object
+                    dedupKey:
+                      description: |-
+                        CEL: what makes two webhooks the same, within this source and one account. The provider's
+                        id if absent.
+                      maxLength: 8192
+                      minLength: 1
+                      nullable: true
+                      type: string
+                    entity:
+                      description: What an event is about, for ordering and backfill. The provider's usual fields if absent.
+                      nullable: true
+                      properties:
+                        key:
+                          description: 'CEL: the entity''s key, within this source and one account.'
+                          maxLength: 8192
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        version:
+                          description: 'CEL: its version, as a time or a number. Greater is newer.'
+                          maxLength: 8192
+                          minLength: 1
+                          nullable: true
+                          type: string
+                      type: object
+                    eraseOnRedact:
+                      default: false
+                      description: |-
+                        Erases stored payloads on Shopify's `customers/redact` and `shop/redact`. The request
+                        itself is still delivered.
+                      type: boolean
+                    expectEventsWithin:
+                      description: A longer silence makes the pipeline Degraded.
+                      maxLength: 32
+                      nullable: true
+                      pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$
+                      type: string
+                    maxBodySize:
+                      default: 25Mi
+                      description: The largest body accepted, up to 32Mi.
+                      nullable: true
+                      x-kubernetes-int-or-string: true
+                    name:
+                      description: Names the source in targets, status, metrics and logs.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    path:
+                      description: |-
+                        The URL path, `/webhooks/<name>` if absent. What follows it in a request is the topic, if
+                        the provider sends none.
+                      maxLength: 256
+                      nullable: true
+                      pattern: ^/[-._~a-zA-Z0-9/]*$
+                      type: string
+                    provider:
+                      description: Who sends the webhooks. This decides how they are verified and identified.
+                      enum:
+                      - Shopify
+                      - Recharge
+                      - Stripe
+                      - GitHub
+                      - StandardWebhooks
+                      - Slack
+                      - WooCommerce
+                      - Custom
+                      type: string
+                    secretRefs:
+                      description: The signing secrets. Any one may match, so list the new and the old one while rotating.
+                      items:
+                        description: A key of a Secret in the resource's namespace.
+                        properties:
+                          key:
+                            description: The key within the Secret. Its value loses trailing line ends.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                          name:
+                            description: The name of the Secret.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      maxItems: 8
+                      minItems: 1
+                      type: array
+                    signatureScheme:
+                      default: Current
+                      description: Which of the provider's signatures is checked. Only Recharge has `Legacy`.
+                      enum:
+                      - Current
+                      - Legacy
+                      type: string
+                  required:
+                  - name
+                  - provider
+                  - secretRefs
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set custom if, and only if, provider is Custom
+                    rule: has(self.custom) == (self.provider == 'Custom')
+                  - message: backfill needs api
+                    rule: '!has(self.backfill) || has(self.api)'
+                  - message: only Recharge has a Legacy signatureScheme
+                    rule: self.signatureScheme == 'Current' || self.provider == 'Recharge'
+                  - message: eraseOnRedact is for Shopify only
+                    rule: '!self.eraseOnRedact || self.provider == ''Shopify'''
+                maxItems: 64
+                minItems: 1
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              storage:
+                description: A database of the pipeline's own, in place of the installation's. Cannot be changed.
+                nullable: true
+                properties:
+                  postgres:
+                    description: The Postgres database.
+                    properties:
+                      urlFrom:
+                        description: The connection URL, which is used as given. Its user must be able to create a schema.
+                        properties:
+                          secretKeyRef:
+                            description: A key of a Secret in the same namespace.
+                            properties:
+                              key:
+                                description: The key within the Secret. Its value loses trailing line ends.
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                              name:
+                                description: The name of the Secret.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                        required:
+                        - secretKeyRef
+                        type: object
+                    required:
+                    - urlFrom
+                    type: object
+                required:
+                - postgres
+                type: object
+              suspend:
+                default: false
+                description: Keeps accepting webhooks and stops delivering them.
+                type: boolean
+              targets:
+                description: Where events go. An event that no target wants is kept as unrouted.
+                items:
+                  properties:
+                    budget:
+                      description: Caps what deliveries may cost in a rolling window.
+                      nullable: true
+                      properties:
+                        cost:
+                          description: |-
+                            CEL: what one delivery costs. If that is unknown, negative or above the limit, the delivery
+                            is held for approval.
+                          maxLength: 8192
+                          minLength: 1
+                          type: string
+                        limit:
+                          description: The most to spend in the window, as an exact decimal in quotes.
+                          maxLength: 28
+                          pattern: ^[0-9]+(\.[0-9]+)?$
+                          type: string
+                        per:
+                          description: The length of the window.
+                          maxLength: 32
+                          pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$
+                          type: string
+                      required:
+                      - cost
+                      - limit
+                      - per
+                      type: object
+                    circuitBreaker:
+                      default:
+                        cooldown: 30s
+                        enabled: true
+                        failures: 5
+                      description: Pauses the target while it is down, so that waiting events keep their attempts.
+                      properties:
+                        cooldown:
+                          default: 30s
+                          description: The wait between probes while it is open.
+                          maxLength: 32
+                          pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$
+                          type: string
+                        enabled:
+                          default: true
+                          description: Whether the breaker may open.
+                          type: boolean
+                        failures:
+                          default: 5
+                          description: |-
+                            It opens when so many events in a row fail their first attempt with a retriable error, 401
+                            or 403.
+                          maximum: 10000.0
+                          minimum: 1.0
+                          type: integer
+                      type: object
+                    filter:
+                      description: 'CEL: events for which this is false are skipped.'
+                      maxLength: 8192
+                      minLength: 1
+                      nullable: true
+                      type: string
+                    headers:
+                      description: Headers to add to each call.
+                      items:
+                        properties:
+                          name:
+                            description: The header's name. Those that Hookline sets or that frame the request are refused.
+                            maxLength: 128
+                            pattern: ^[-!#$%&'*+.^_`|~a-zA-Z0-9]+$
+                            type: string
+                          value:
+                            description: Its value.
+                            maxLength: 8192
+                            nullable: true
+                            type: string
+                          valueFrom:
+                            description: Its value, from a Secret.
+                            nullable: true
+                            properties:
+                              secretKeyRef:
+                                description: A key of a Secret in the same namespace.
+                                properties:
+                                  key:
+                                    description: The key within the Secret. Its value loses trailing line ends.
+                                    maxLength: 253
+                                    pattern: ^[-._a-zA-Z0-9]+$
+                                    type: string
+                                  name:
+                                    description: The name of the Secret.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                type: object
+                            required:
+                            - secretKeyRef
+                            type: object
+                        required:
+                        - name
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set exactly one of value and valueFrom
+                          rule: has(self.value) != has(self.valueFrom)
+                      maxItems: 32
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                    holdIf:
+                      description: 'CEL: events for which this is true wait for a person''s approval.'
+                      maxLength: 8192
+                      minLength: 1
+                      nullable: true
+                      type: string
+                    idempotencyKey:
+                      description: 'CEL: the `Idempotency-Key`. If absent, one that is stable for each event and target.'
+                      maxLength: 8192
+                      minLength: 1
+                      nullable: true
+                      type: string
+                    maxConcurrency:
+                      default: 256
+                      description: The most calls in flight, over all workers.
+                      maximum: 10000.0
+                      minimum: 1.0
+                      type: integer
+                    method:
+                      default: POST
+                      description: The HTTP method.
+                      enum:
+                      - POST
+                      - PUT
+                      - PATCH
+                      - DELETE
+                      type: string
+                    name:
+                      description: Names the target in status, metrics and dead letters. Renaming it removes the old target.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    oauth2:
+                      description: Gets a bearer token by the OAuth2 client credentials grant.
+                      nullable: true
+                      properties:
+                        audience:
+                          description: The `audience` parameter, which some servers require.
+                          maxLength: 512
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        clientAuthentication:
+                          default: Basic
+                          description: Whether the credentials go in a Basic `Authorization` header or in the form.
+                          enum:
+                          - Basic
+                          - Form
+                          type: string
+                        clientId:
+                          description: The client id.
+                          maxLength: 512
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        clientIdFrom:
+                          description: The client id, from a Secret.
+                          nullable: true
+                          properties:
+                            secretKeyRef:
+                              description: A key of a Secret in the same namespace.
+                              properties:
+                                key:
+                                  description: The key within the Secret. Its value loses trailing line ends.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                                name:
+                                  description: The name of the Secret.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                          required:
+                          - secretKeyRef
+                          type: object
+                        clientSecretFrom:
+                          description: The client secret.
+                          properties:
+                            secretKeyRef:
+                              description: A key of a Secret in the same namespace.
+                              properties:
+                                key:
+                                  description: The key within the Secret. Its value loses trailing line ends.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                                name:
+                                  description: The name of the Secret.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                          required:
+                          - secretKeyRef
+                          type: object
+                        scopes:
+                          description: The scopes to ask for.
+                          items:
+                            maxLength: 512
+                            minLength: 1
+                            type: string
+                          maxItems: 32
+                          type: array
+                        tokenUrl:
+                          description: The token endpoint.
+                          maxLength: 2048
+                          pattern: ^https?://
+                          type: string
+                      required:
+                      - clientSecretFrom
+                      - tokenUrl
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of clientId and clientIdFrom
+                        rule: has(self.clientId) != has(self.clientIdFrom)
+                    onlyIfChanged:
+                      description: 'CEL: skips an event if these values equal those last delivered for its entity.'
+                      items:
+                        maxLength: 8192
+                        minLength: 1
+                        type: string
+                      maxItems: 32
+                      type: array
+                    ordering:
+                      default: None
+                      description: |-
+                        `PerEntity` delivers one event at a time for each entity. `LatestWins` also skips versions
+                        older than the last one delivered.
+                      enum:
+                      - None
+                      - PerEntity
+                      - LatestWins
+                      type: string
+                    path:
+                      description: 'CEL: a path to append to the URL. It is escaped, and cannot change the host.'
+                      maxLength: 8192
+                      minLength: 1
+                      nullable: true
+                      type: string
+                    payload:
+                      default: Original
+                      description: '`Current` fetches the entity from the source''s API at delivery, and sends that.'
+                      enum:
+                      - Original
+                      - Current
+                      type: string
+                    rateLimit:
+                      description: Paces calls evenly, over all workers.
+                      nullable: true
+                      properties:
+                        per:
+                          default: 1s
+                          description: The length of the period.
+                          maxLength: 32
+                          pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$
+                          type: string
+                        requests:
+                          description: How many requests may start in each period.
+                          maximum: 1000000.0
+                          minimum: 1.0
+                          type: integer
+                      required:
+                      - requests
+                      type: object
+                    repeatPolicy:
+                      default: Deliver
+                      description: '`Skip` skips an event whose idempotency key this target has already accepted.'
+                      enum:
+                      - Deliver
+                      - Skip
+                      type: string
+                    responses:
+                      description: |-
+                        Exceptions to the rule that 2xx succeeds, 408, 425, 429 and 5xx are retried, and anything
+                        else is permanent.
+                      nullable: true
+                      properties:
+                        permanent:
+                          description: Statuses that make a dead letter at once.
+                          items:
+                            maximum: 599.0
+                            minimum: 200.0
+                            type: integer
+                          maxItems: 64
+                          type: array
+                        retry:
+                          description: Statuses that are retried.
+                          items:
+                            maximum: 599.0
+                            minimum: 200.0
+                            type: integer
+                          maxItems: 64
+                          type: array
+                        success:
+                          description: Statuses that count as delivered.
+                          items:
+                            maximum: 599.0
+                            minimum: 200.0
+                            type: integer
+                          maxItems: 64
+                          type: array
+                      type: object
+                    retry:
+                      default:
+                        initialDelay: 2s
+                        maxAge: 72h
+                        maxAttempts: 20
+                        maxDelay: 10m
+                      description: When a failed call is tried again.
+                      properties:
+                        initialDelay:
+                          default: 2s
+                          description: The wait after the first failure. It doubles after each further one, with jitter.
+                          maxLength: 32
+                          pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$
+                          type: string
+                        maxAge:
+                          default: 72h
+                          description: How long to keep trying, from the first attempt.
+                          maxLength: 32
+                          pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$
+                          type: string
+                        maxAttempts:
+                          default: 20
+                          description: The most calls for one event, the first included.
+                          maximum: 1000.0
+                          minimum: 1.0
+                          type: integer
+                        maxDelay:
+                          default: 10m
+                          description: The longest wait, unless `Retry-After` asks for more.
+                          maxLength: 32
+                          pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$
+                          type: string
+                      type: object
+                    signingSecretRefs:
+                      description: Secrets (`whsec_...`) that each add a Standard Webhooks signature to the calls.
+                      items:
+                        description: A key of a Secret in the resource's namespace.
+                        properties:
+                          key:
+                            description: The key within the Secret. Its value loses trailing line ends.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                          name:
+                            description: The name of the Secret.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      maxItems: 8
+                      type: array
+                    sources:
+                      description: The sources whose events it gets. All if absent.
+                      items:
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      maxItems: 64
+                      type: array
+                    suspend:
+                      default: false
+                      description: Stops calls to this target. Its events wait.
+                      type: boolean
+                    timeout:
+                      default: 30s
+                      description: How long one call may take, up to 10m.
+                      maxLength: 32
+                      pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$
+                      type: string
+                    tls:
+                      description: A private CA, a client certificate, or both.
+                      nullable: true
+                      properties:
+                        caFrom:
+                          description: PEM certificates to trust in place of the system's.
+                          nullable: true
+                          properties:
+                            secretKeyRef:
+                              description: A key of a Secret in the same namespace.
+                              properties:
+                                key:
+                                  description: The key within the Secret. Its value loses trailing line ends.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                                name:
+                                  description: The name of the Secret.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                          required:
+                          - secretKeyRef
+                          type: object
+                        certificateFrom:
+                          description: The PEM client certificate, followed by its chain.
+                          nullable: true
+                          properties:
+                            secretKeyRef:
+                              description: A key of a Secret in the same namespace.
+                              properties:
+                                key:
+                                  description: The key within the Secret. Its value loses trailing line ends.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                                name:
+                                  description: The name of the Secret.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                          required:
+                          - secretKeyRef
+                          type: object
+                        keyFrom:
+                          description: The client certificate's PEM private key.
+                          nullable: true
+                          properties:
+                            secretKeyRef:
+                              description: A key of a Secret in the same namespace.
+                              properties:
+                                key:
+                                  description: The key within the Secret. Its value loses trailing line ends.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                                name:
+                                  description: The name of the Secret.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                          required:
+                          - secretKeyRef
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set certificateFrom and keyFrom together
+                        rule: has(self.certificateFrom) == has(self.keyFrom)
+                    topics:
+                      description: The topics it gets, where `*` stands for any text. All if absent.
+                      items:
+                        maxLength: 256
+                        minLength: 1
+                        type: string
+                      maxItems: 256
+                      type: array
+                    transform:
+                      description: 'CEL: the body to send, as JSON. The original bytes if absent.'
+                      maxLength: 8192
+                      minLength: 1
+                      nullable: true
+                      type: string
+                    url:
+                      description: The URL to call.
+                      maxLength: 2048
+                      nullable: true
+                      pattern: ^https?://
+                      type: string
+                    urlFrom:
+                      description: The URL, from a Secret.
+                      nullable: true
+                      properties:
+                        secretKeyRef:
+                          description: A key of a Secret in the same namespace.
+                          properties:
+                            key:
+                              description: The key within the Secret. Its value loses trailing line ends.
+                              maxLength: 253
+                              pattern: ^[-._a-zA-Z0-9]+$
+                              type: string
+                            name:
+                              description: The name of the Secret.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                      required:
+                      - secretKeyRef
+                      type: object
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set exactly one of url and urlFrom
+                    rule: has(self.url) != has(self.urlFrom)
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              worker:
+                default:
+                  autoscaling:
+                    backlogPerReplica: 500
+                    maxReplicas: 10
+                    minReplicas: 1
+                    mode: Builtin
+                  concurrency: 32
+                description: The pods that deliver events.
+                properties:
+                  autoscaling:
+                    default:
+                      backlogPerReplica: 500
+                      maxReplicas: 10
+                      minReplicas: 1
+                      mode: Builtin
+                    description: How the number of pods is chosen.
+                    properties:
+                      backlogPerReplica:
+                        default: 500
+                        description: How many ready deliveries justify one worker.
+                        maximum: 10000000.0
+                        minimum: 1.0
+                        type: integer
+                      maxReplicas:
+                        default: 10
+                        description: The most workers.
+                        format: int32
+                        maximum: 1000.0
+                        minimum: 1.0
+                        type: integer
+                      minReplicas:
+                        default: 1
+                        description: The fewest workers. One must run, as workers also do the periodic jobs.
+                        format: int32
+                        maximum: 1000.0
+                        minimum: 1.0
+                        type: integer
+                      mode:
+                        default: Builtin
+                        description: '`Builtin` scales on the work that is ready. `Unmanaged` leaves replicas to KEDA, an HPA or you.'
+                        enum:
+                        - Builtin
+                        - Unmanaged
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: minReplicas must not exceed maxReplicas
+                      rule: self.minReplicas <= self.maxReplicas
+                  concurrency:
+                    default: 32
+                    description: The most calls in flight for each worker and target.
+                    maximum: 4096.0
+                    minimum: 1.0
+                    type: integer
+                  podTemplate:
+                    description: Metadata, scheduling and telemetry settings for the pods.
+                    nullable: true
+                    properties:
+                      affinity:
+                        description: As in a Pod.
+                        nullable: true
+                        properties:
+                          nodeAffinity:
+                            properties:
+                              preferredDuringSchedulingIgnoredDuringExecution:
+                                items:
+                                  properties:
+                                    preference:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchFields:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                      type: object
+                                    weight:
+                                      format: int32
+                                      type: integer
+                                  required:
+                                  - preference
+                                  - weight
+                                  type: object
+                                type: array
+                              requiredDuringSchedulingIgnoredDuringExecution:
+                                properties:
+                                  nodeSelectorTerms:
+                                    items:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchFields:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                      type: object
+                                    type: array
+                                required:
+                                - nodeSelectorTerms
+                                type: object
+                            type: object
+                          podAffinity:
+                            properties:
+                              preferredDuringSchedulingIgnoredDuringExecution:
+                                items:
+                                  properties:
+                                    podAffinityTerm:
+                                      properties:
+                                        labelSelector:
+                                          properties:
+                                            matchExpressions:
+                                              items:
+                                                properties:
+                                                  key:
+                                                    type: string
+                                                  operator:
+                                                    type: string
+                                                  values:
+                                                    items:
+                                                      type: string
+                                                    type: array
+                                                required:
+                                                - key
+                                                - operator
+                                                type: object
+                                              type: array
+                                            matchLabels:
+                                              additionalProperties:
+                                                type: string
+                                              type: object
+                                          type: object
+                                        matchLabelKeys:
+                                          items:
+                                            type: string
+                                          type: array
+                                        mismatchLabelKeys:
+                                          items:
+                                            type: string
+                                          type: array
+                                        namespaceSelector:
+                                          properties:
+                                            matchExpressions:
+                                              items:
+                                                properties:
+                                                  key:
+                                                    type: string
+                                                  operator:
+                                                    type: string
+                                                  values:
+                                                    items:
+                                                      type: string
+                                                    type: array
+                                                required:
+                                                - key
+                                                - operator
+                                                type: object
+                                              type: array
+                                            matchLabels:
+                                              additionalProperties:
+                                                type: string
+                                              type: object
+                                          type: object
+                                        namespaces:
+                                          items:
+                                            type: string
+                                          type: array
+                                        topologyKey:
+                                          type: string
+                                      required:
+                                      - topologyKey
+                                      type: object
+                                    weight:
+                                      format: int32
+                                      type: integer
+                                  required:
+                                  - podAffinityTerm
+                                  - weight
+                                  type: object
+                                type: array
+                              requiredDuringSchedulingIgnoredDuringExecution:
+                                items:
+                                  properties:
+                                    labelSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          type: object
+                                      type: object
+                                    matchLabelKeys:
+                                      items:
+                                        type: string
+                                      type: array
+                                    mismatchLabelKeys:
+                                      items:
+                                        type: string
+                                      type: array
+                                    namespaceSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          type: object
+                                      type: object
+                                    namespaces:
+                                      items:
+                                        type: string
+                                      type: array
+                                    topologyKey:
+                                      type: string
+                                  required:
+                                  - topologyKey
+                                  type: object
+                                type: array
+                            type: object
+                          podAntiAffinity:
+                            properties:
+                              preferredDuringSchedulingIgnoredDuringExecution:
+                                items:
+                                  properties:
+                                    podAffinityTerm:
+                                      properties:
+                                        labelSelector:
+                                          properties:
+                                            matchExpressions:
+                                              items:
+                                                properties:
+                                                  key:
+                                                    type: string
+                                                  operator:
+                                                    type: string
+                                                  values:
+                                                    items:
+                                                      type: string
+                                                    type: array
+                                                required:
+                                                - key
+                                                - operator
+                                                type: object
+                                              type: array
+                                            matchLabels:
+                                              additionalProperties:
+                                                type: string
+                                              type: object
+                                          type: object
+                                        matchLabelKeys:
+                                          items:
+                                            type: string
+                                          type: array
+                                        mismatchLabelKeys:
+                                          items:
+                                            type: string
+                                          type: array
+                                        namespaceSelector:
+                                          properties:
+                                            matchExpressions:
+                                              items:
+                                                properties:
+                                                  key:
+                                                    type: string
+                                                  operator:
+                                                    type: string
+                                                  values:
+                                                    items:
+                                                      type: string
+                                                    type: array
+                                                required:
+                                                - key
+                                                - operator
+                                                type: object
+                                              type: array
+                                            matchLabels:
+                                              additionalProperties:
+                                                type: string
+                                              type: object
+                                          type: object
+                                        namespaces:
+                                          items:
+                                            type: string
+                                          type: array
+                                        topologyKey:
+                                          type: string
+                                      required:
+                                      - topologyKey
+                                      type: object
+                                    weight:
+                                      format: int32
+                                      type: integer
+                                  required:
+                                  - podAffinityTerm
+                                  - weight
+                                  type: object
+                                type: array
+                              requiredDuringSchedulingIgnoredDuringExecution:
+                                items:
+                                  properties:
+                                    labelSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          type: object
+                                      type: object
+                                    matchLabelKeys:
+                                      items:
+                                        type: string
+                                      type: array
+                                    mismatchLabelKeys:
+                                      items:
+                                        type: string
+                                      type: array
+                                    namespaceSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          type: object
+                                      type: object
+                                    namespaces:
+                                      items:
+                                        type: string
+                                      type: array
+                                    topologyKey:
+                                      type: string
+                                  required:
+                                  - topologyKey
+                                  type: object
+                                type: array
+                            type: object
+                        type: object
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: Annotations to add.
+                        type: object
+                      env:
+                        description: Environment variables for tracing and logs.
+                        items:
+                          properties:
+                            name:
+                              description: '`RUST_LOG`, or a name that starts with `OTEL_`.'
+                              maxLength: 128
+                              pattern: ^(OTEL_[A-Z0-9_]+|RUST_LOG)$
+                              type: string
+                            value:
+                              description: Its value.
+                              maxLength: 4096
+                              nullable: true
+                              type: string
+                            valueFrom:
+                              description: Its value, from a Secret.
+                              nullable: true
+                              properties:
+                                secretKeyRef:
+                                  description: A key of a Secret in the same namespace.
+                                  properties:
+                                    key:
+                                      description: The key within the Secret. Its value loses trailing line ends.
+                                      maxLength: 253
+                                      pattern: ^[-._a-zA-Z0-9]+$
+                                      type: string
+                                    name:
+                                      description: The name of the Secret.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      type: string
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                              required:
+                              - secretKeyRef
+                              type: object
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of value and valueFrom
+                            rule: has(self.value) != has(self.valueFrom)
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: Labels to add.
+                        type: object
+                      nodeSelector:
+                        additionalProperties:
+                          type: string
+                        description: As in a Pod.
+                        type: object
+                      priorityClassName:
+                        description: As in a Pod.
+                        maxLength: 253
+                        nullable: true
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      tolerations:
+                        description: As in a Pod.
+                        items:
+                          properties:
+                            effect:
+                              type: string
+                            key:
+                              type: string
+                            operator:
+                              type: string
+                            tolerationSeconds:
+                              format: int64
+                              type: integer
+                            value:
+                              type: string
+                          type: object
+                        maxItems: 64
+                        type: array
+                      topologySpreadConstraints:
+                        description: As in a Pod.
+                        items:
+                          properties:
+                            labelSelector:
+                              properties:
+                                matchExpressions:
+                                  items:
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        items:
+                                          type: string
+                                        type: array
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  type: object
+                              type: object
+                            matchLabelKeys:
+                              items:
+                                type: string
+                              type: array
+                            maxSkew:
+                              format: int32
+                              type: integer
+                            minDomains:
+                              format: int32
+                              type: integer
+                            nodeAffinityPolicy:
+                              type: string
+                            nodeTaintsPolicy:
+                              type: string
+                            topologyKey:
+                              type: string
+                            whenUnsatisfiable:
+                              type: string
+                          required:
+                          - maxSkew
+                          - topologyKey
+                          - whenUnsatisfiable
+                          type: object
+                        maxItems: 16
+                        type: array
+                    type: object
+                  resources:
+                    description: The container's requests and limits, as in a Pod.
+                    nullable: true
+                    properties:
+                      claims:
+                        items:
+                          properties:
+                            name:
+                              type: string
+                            request:
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        type: array
+                      limits:
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
+                        type: object
+                      requests:
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
+                        type: object
+                    type: object
+                type: object
+            required:
+            - sources
+            type: object
+            x-kubernetes-validations:
+            - message: storage cannot be changed
+              rule: '(has(self.storage) ? has(oldSelf.storage) && self.storage == oldSelf.storage : !has(oldSelf.storage))'
+          status:
+            default:
+              observedGeneration: -1
+            description: What the operator last saw.
+            nullable: true
+            properties:
+              backlog:
+                description: Deliveries that have not finished, over all targets.
+                format: int64
+                nullable: true
+                type: integer
+              conditions:
+                description: '`Ready`, `Reconciling`, `Stalled` and `Degraded`.'
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      type: integer
+                    reason:
+                      type: string
+                    status:
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              deadLetters:
+                description: Dead letters that await review.
+                format: int64
+                nullable: true
+                type: integer
+              observedGeneration:
+                default: -1
+                description: The generation that this status describes, or -1 before the operator has seen any.
+                format: int64
+                type: integer
+              sources:
+                description: The state of each source.
+                items:
+                  properties:
+                    backfill:
+                      description: The last backfill.
+                      nullable: true
+                      properties:
+                        checked:
+                          description: How many records it looked at.
+                          format: int64
+                          type: integer
+                        error:
+                          description: Why it failed, if it did.
+                          nullable: true
+                          type: string
+                        lastRunAt:
+                          description: When it ran.
+                          format: date-time
+                          nullable: true
+                          type: string
+                        missing:
+                          description: How many of them had not arrived as webhooks.
+                          format: int64
+                          type: integer
+                        missingSubscriptions:
+                          description: Topics whose subscription has disappeared at the provider.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - checked
+                      - missing
+                      type: object
+                    lastEventAt:
+                      description: When the last event arrived.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    name:
+                      description: The source's name.
+                      type: string
+                    quarantined:
+                      description: Requests with a wrong signature, which are checked again when the secrets change.
+                      format: int64
+                      nullable: true
+                      type: integer
+                    secrets:
+                      description: The signing secrets. One that has stopped matching can be removed.
+                      items:
+                        properties:
+                          key:
+                            description: The key within it.
+                            type: string
+                          lastMatchedAt:
+                            description: When it last verified a webhook.
+                            format: date-time
+                            nullable: true
+                            type: string
+                          name:
+                            description: The name of the Secret.
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      type: array
+                    url:
+                      description: The URL to give to the provider.
+                      nullable: true
+                      type: string
+                  required:
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              targets:
+                description: The state of each target.
+                items:
+                  properties:
+                    backlog:
+                      description: Deliveries that have not finished.
+                      format: int64
+                      type: integer
+                    breaker:
+                      description: The state of the circuit breaker.
+                      enum:
+                      - Closed
+                      - Open
+                      type: string
+                    budgetSpent:
+                      description: What has been spent in the budget's window.
+                      nullable: true
+                      type: string
+                    deadLetters:
+                      description: Dead letters that await review.
+                      format: int64
+                      type: integer
+                    held:
+                      description: Deliveries that wait for approval.
+                      format: int64
+                      type: integer
+                    name:
+                      description: The target's name.
+                      type: string
+                    oldestAge:
+                      description: The age of the oldest unfinished delivery.
+                      nullable: true
+                      type: string
+                    waitingFor:
+                      description: What holds the backlog back, if anything does.
+                      nullable: true
+                      type: string
+                  required:
+                  - backlog
+                  - breaker
+                  - deadLetters
+                  - held
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              workers:
+                description: Worker pods that are ready.
+                format: int32
+                nullable: true
+                type: integer
+            type: object
+        required:
+        - spec
+        title: WebhookPipeline
+        type: object
+        x-kubernetes-validations:
+        - message: metadata.name must be at most 48 lower-case letters, digits and inner hyphens, and start with a letter
+          rule: self.metadata.name.matches('^[a-z]([-a-z0-9]{0,46}[a-z0-9])?$')
+    served: true
+    storage: true
+    subresources:
+      status: {}
