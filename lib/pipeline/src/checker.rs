@@ -81,6 +81,9 @@ impl Checker<'_> {
     }
 
     pub fn secret(&self, reference: &SecretKeyRef) -> Option<&[u8]> {
+        if self.secrets.partial && !self.secrets.contains(&reference.name) {
+            return None;
+        }
         self.accept(self.secrets.value(reference))
     }
 
@@ -101,9 +104,12 @@ impl Checker<'_> {
         plain.as_deref().map(|text| (Secret::new(text), self.at(field))).or(secret.zip(Some(twin)))
     }
 
-    /// `url`, or else `urlFrom`.
+    /// `url`, or else `urlFrom`. If the Secret is missing, a name that never resolves stands in.
     pub fn url_or_from(&self, plain: &Option<String>, from: &Option<ValueFrom>) -> Option<Url> {
-        self.text("url", plain, from).and_then(|(text, place)| place.url(text.expose()))
+        match self.text("url", plain, from) {
+            Some((text, place)) => place.url(text.expose()),
+            None => self.url("https://unknown.invalid"),
+        }
     }
 
     pub fn url(&self, text: &str) -> Option<Url> {

@@ -16,6 +16,9 @@ use crate::error::suggestion;
 use crate::schema::{self, Schema};
 use crate::{FieldError, Invalid, Pipeline, Secrets, compile, secret_refs};
 
+#[cfg(test)]
+mod tests;
+
 const KINDS: [&str; 3] = ["WebhookPipeline", "DeadLetterReplay", "Secret"];
 
 /// Reads a file that holds exactly one pipeline, and compiles it with the Secrets beside it.
@@ -61,28 +64,35 @@ pub fn to_yaml(resource: &impl serde::Serialize) -> String {
 pub struct Manifest {
     pub pipelines: Vec<WebhookPipeline>,
     pub replays: Vec<DeadLetterReplay>,
+    /// Lets [`Self::compile`] pass over Secrets that are kept elsewhere. Such a pipeline cannot run.
+    pub ignore_missing_secrets: bool,
     /// By namespace, where a Secret names one.
     secrets: BTreeMap<Option<String>, Secrets>,
 }
 
 impl Manifest {
-    /// Refuses bad YAML and fields that are unknown, missing or mistyped. Values are judged when they are compiled.
     pub fn parse(text: &str) -> Result<Self, Invalid> {
         let mut manifest = Self::default();
+        manifest.read(text).map(|()| manifest)
+    }
+
+    /// Adds a file. Refuses bad YAML and fields that are unknown, missing or mistyped; values are judged when compiled.
+    pub fn read(&mut self, text: &str) -> Result<(), Invalid> {
         let mut errors = Vec::new();
         let documents = serde_yaml::Deserializer::from_str(text.trim_start_matches('\u{feff}'));
         for (index, document) in documents.enumerate() {
             let document = to_json(document)
                 .map_err(|error| FieldError::new("", format!("invalid YAML: {error}")))?;
-            errors.extend(manifest.add(document, index + 1));
+            errors.extend(self.add(document, index + 1));
         }
-        if errors.is_empty() { Ok(manifest) } else { Err(Invalid(errors)) }
+        if errors.is_empty() { Ok(()) } else { Err(Invalid(errors)) }
     }
 
     /// Compiles a pipeline with those Secrets of the file that would land in its namespace.
     pub fn compile(&self, pipeline: &WebhookPipeline) -> Result<Pipeline, Invalid> {
         let own = &pipeline.metadata.namespace;
         let mut secrets = Secrets::default();
+        secrets.partial = self.ignore_missing_secrets;
         for (namespace, found) in &self.secrets {
             if namespace.is_none() || own.is_none() || namespace == own {
                 secrets.extend(found);

@@ -11,6 +11,9 @@ use url::Url;
 use crate::checker::Checker;
 use crate::{FieldError, Secrets, Source, Target, schema};
 
+#[cfg(test)]
+mod tests;
+
 pub struct Pipeline {
     pub name: String,
     pub namespace: String,
@@ -24,6 +27,7 @@ pub struct Pipeline {
     pub retention: Retention,
     /// Calls in flight for each worker and target.
     pub worker_concurrency: usize,
+    pub backlog_per_replica: u64,
 }
 
 #[derive(Clone)]
@@ -67,6 +71,7 @@ pub fn compile(resource: &WebhookPipeline, secrets: &Secrets) -> Result<Pipeline
                 dedup: at.at("retention.dedup").duration(&spec.retention.dedup),
             },
             worker_concurrency: spec.worker.concurrency as usize,
+            backlog_per_replica: spec.worker.autoscaling.backlog_per_replica.into(),
             name: metadata.name.clone()?,
         })
     })

@@ -92,3 +92,51 @@ impl Replay {
         ))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+    use crate::manifest::Manifest;
+    use crate::testing::load;
+
+    fn compiled(mut spec: Value) -> Result<Replay, Vec<FieldError>> {
+        spec["pipelineRef"] = json!({"name": "shop"});
+        let replay = json!({"apiVersion": "hookline.dev/v1alpha1", "kind": "DeadLetterReplay", "spec": spec});
+        compile_replay(&Manifest::parse(&replay.to_string()).unwrap().replays[0])
+    }
+
+    #[test]
+    fn defaults_are_cautious_and_times_are_instants() {
+        let replay = compiled(
+            json!({"selector": {"since": "2027-01-01T10:00:00.5+01:00", "topics": ["a_b/*"]}}),
+        )
+        .unwrap();
+        assert_eq!(
+            (replay.state, replay.canary_count, replay.max_failure_percent),
+            (ReplayState::DeadLettered, 1, 10)
+        );
+        assert_eq!(replay.since.unwrap().to_string(), "2027-01-01T09:00:00.5Z");
+        assert_eq!(replay.topics.to_like(), [r"a\_b/%"]);
+    }
+
+    #[test]
+    fn errors_name_their_fields() {
+        let field = |selector| compiled(json!({"selector": selector})).unwrap_err().remove(0).field;
+        assert_eq!(field(json!({"since": "2027-01-01 10:00"})), "spec.selector.since");
+        assert_eq!(
+            field(json!({"since": "2027-01-02T00:00:00Z", "until": "2027-01-01T00:00:00Z"})),
+            "spec.selector.until"
+        );
+        assert_eq!(field(json!({"errorContains": "a\0"})), "spec.selector.errorContains");
+        let error = compiled(json!({"toTarget": "epr"}))
+            .unwrap()
+            .check_against(&load(json!({}), json!({})))
+            .unwrap_err();
+        assert_eq!(
+            error.to_string(),
+            "spec.toTarget: pipeline shop has no target \"epr\"; did you mean erp?"
+        );
+    }
+}

@@ -11,7 +11,11 @@ use crate::error::suggestion;
 
 /// Values by Secret name and key. `Debug` shows only the names.
 #[derive(Clone, Default, PartialEq, Eq)]
-pub struct Secrets(BTreeMap<String, BTreeMap<String, Vec<u8>>>);
+pub struct Secrets {
+    values: BTreeMap<String, BTreeMap<String, Vec<u8>>>,
+    /// A Secret that is not here is then no error, and the pipeline is fit only for trying its rules.
+    pub(crate) partial: bool,
+}
 
 impl Secrets {
     /// Adds a whole Secret, in place of any other of that name.
@@ -20,21 +24,21 @@ impl Secrets {
         name: impl Into<String>,
         data: impl IntoIterator<Item = (String, Vec<u8>)>,
     ) {
-        self.0.insert(name.into(), data.into_iter().collect());
+        self.values.insert(name.into(), data.into_iter().collect());
     }
 
     pub(crate) fn extend(&mut self, others: &Self) {
-        self.0.extend(others.0.clone());
+        self.values.extend(others.values.clone());
     }
 
     pub fn contains(&self, name: &str) -> bool {
-        self.0.contains_key(name)
+        self.values.contains_key(name)
     }
 
     /// A value without its trailing line ends, or why there is none.
     pub fn value(&self, SecretKeyRef { name, key }: &SecretKeyRef) -> Result<&[u8], String> {
-        let Some(data) = self.0.get(name) else {
-            let hint = suggestion(name, self.0.keys().map(String::as_str));
+        let Some(data) = self.values.get(name) else {
+            let hint = suggestion(name, self.values.keys().map(String::as_str));
             return Err(format!("Secret \"{name}\" was not found{hint}"));
         };
         let Some(mut value) = data.get(key).map(Vec::as_slice) else {
@@ -53,7 +57,7 @@ impl Secrets {
 
 impl fmt::Debug for Secrets {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_set().entries(self.0.keys()).finish()
+        f.debug_set().entries(self.values.keys()).finish()
     }
 }
 

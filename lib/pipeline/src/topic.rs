@@ -54,3 +54,58 @@ impl Topics {
         self.0.iter().map(TopicPattern::to_like).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::fuzz;
+
+    /// SQL's `LIKE`, by its definition.
+    fn like(pattern: &[char], text: &[char]) -> bool {
+        match pattern {
+            [] => text.is_empty(),
+            ['%', rest @ ..] => (0..=text.len()).any(|skip| like(rest, &text[skip..])),
+            ['_', rest @ ..] => !text.is_empty() && like(rest, &text[1..]),
+            ['\\', first, rest @ ..] | [first, rest @ ..] => {
+                text.first() == Some(first) && like(rest, &text[1..])
+            }
+        }
+    }
+
+    #[test]
+    fn a_star_stands_for_any_text() {
+        let matches = |pattern, topic| TopicPattern::parse(pattern).unwrap().matches(topic);
+        assert!(
+            matches("orders/*", "orders/a/b")
+                && matches("*.paid", "invoice.paid")
+                && matches("*", "")
+        );
+        assert!(
+            !matches("orders/*", "draft_orders/create")
+                && !matches("orders", "orders/paid")
+                && !matches("a*a", "a")
+        );
+        assert!(TopicPattern::parse("orders/* ").is_err() && TopicPattern::parse("a\0").is_err());
+    }
+
+    #[test]
+    fn patterns_match_as_their_like_form_does() {
+        let chars = |text: &str| text.chars().collect::<Vec<_>>();
+        let topics: Vec<_> = fuzz(&["a", "b", "é", "%", "_", "\\"], 4).take(100).collect();
+        let mut matched = 0;
+        for pattern in fuzz(&["a", "b", "é", "*", "*", "%", "_", "\\"], 5)
+            .take(500)
+            .flat_map(|text| TopicPattern::parse(&text))
+        {
+            for topic in &topics {
+                assert_eq!(
+                    pattern.matches(topic),
+                    like(&chars(&pattern.to_like()), &chars(topic)),
+                    "{pattern} on {topic}"
+                );
+                matched += usize::from(pattern.matches(topic));
+            }
+        }
+        assert!(matched > 1000);
+    }
+}

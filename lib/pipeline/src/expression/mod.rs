@@ -18,6 +18,7 @@ mod variables;
 
 use std::fmt::Display;
 use std::sync::Arc;
+use std::thread;
 
 use cel::{Context, ExecutionError, IdedExpr, Value};
 
@@ -28,8 +29,9 @@ pub(crate) use self::shape::Shape;
 pub(crate) use self::variables::Variables;
 use self::variables::{Pattern, Scope};
 
-/// Parsing and evaluating both recurse, so this keeps them within a thread's stack.
 const MAX_NESTING: u16 = 32;
+/// Levels of the tree that is run. Unoptimised, the evaluator takes 35 KiB of a 2 MiB stack for each.
+const MAX_LEVELS: usize = 44;
 const MAX_MESSAGE_BYTES: usize = 200;
 
 /// Why an expression failed on an event. Expressions see no secrets, so the text holds none.
@@ -59,19 +61,12 @@ pub(crate) struct Expression {
 
 impl Expression {
     pub fn compile(name: &str, text: &str, yields: Yields) -> Result<Self, String> {
-        let mut tree =
-            ENV.parser().max_recursion_depth(MAX_NESTING).parse(text).map_err(|errors| {
-                errors.errors.first().map_or_else(String::new, |first| {
-                    let (line, column) = first.pos;
-                    format!(
-                        "is not valid CEL, at line {line}, column {column}: {}",
-                        brief(&first.msg)
-                    )
-                })
-            })?;
+        let mut tree = parse(text)?;
+        within_levels(&mut tree, MAX_LEVELS)?;
         names::check(&mut tree)?;
         let shape = Shape::read_by(&tree);
         let patterns = rewrite::rewrite(&mut tree, yields)?;
+        within_levels(&mut tree, MAX_LEVELS)?;
         Ok(Self { name: name.into(), tree, patterns, shape })
     }
 
@@ -118,6 +113,26 @@ impl Expression {
             error => self.error(describe(error)),
         })
     }
+}
+
+/// On a thread of its own: unoptimised, the parser takes over 100 KiB of stack for each level of nesting.
+fn parse(text: &str) -> Result<IdedExpr, String> {
+    let parsed = thread::scope(|scope| {
+        let parse = || ENV.parser().max_recursion_depth(MAX_NESTING).parse(text);
+        let parser = thread::Builder::new().stack_size(16 << 20).spawn_scoped(scope, parse);
+        parser.ok()?.join().ok()
+    });
+    parsed.ok_or("could not be parsed")?.map_err(|errors| {
+        errors.errors.first().map_or_else(String::new, |first| {
+            let (line, column) = first.pos;
+            format!("is not valid CEL, at line {line}, column {column}: {}", brief(&first.msg))
+        })
+    })
+}
+
+fn within_levels(node: &mut IdedExpr, levels: usize) -> Result<(), &'static str> {
+    let below = levels.checked_sub(1).ok_or("nests too deeply")?;
+    names::children(node).into_iter().try_for_each(|child| within_levels(child, below))
 }
 
 /// The library's messages print operands, which are parts of the payload. These name only their types.

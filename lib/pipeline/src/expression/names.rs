@@ -3,20 +3,16 @@
 use cel::IdedExpr;
 use cel::common::ast::{CallExpr, EntryExpr, Expr};
 
-use super::MAX_NESTING;
 use super::library::ENV;
 use super::variables::NAMES;
 use crate::error::suggestion;
 
 /// Also resolves calls such as `math.abs(x)`, which parse as a method of a variable `math`.
 pub fn check(tree: &mut IdedExpr) -> Result<(), String> {
-    visit(tree, &mut Vec::new(), 0)
+    visit(tree, &mut Vec::new())
 }
 
-fn visit(node: &mut IdedExpr, locals: &mut Vec<String>, depth: u16) -> Result<(), String> {
-    if depth > 2 * MAX_NESTING {
-        return Err("nests too deeply".into());
-    }
+fn visit(node: &mut IdedExpr, locals: &mut Vec<String>) -> Result<(), String> {
     let outer = locals.len();
     match &mut node.expr {
         Expr::Ident(name)
@@ -35,19 +31,19 @@ fn visit(node: &mut IdedExpr, locals: &mut Vec<String>, depth: u16) -> Result<()
         Expr::Struct(message) => return Err(format!("unknown type {}", message.type_name)),
         Expr::Call(call) => check_call(call)?,
         Expr::Comprehension(each) => {
-            visit(&mut each.iter_range, locals, depth + 1)?;
-            visit(&mut each.accu_init, locals, depth + 1)?;
+            visit(&mut each.iter_range, locals)?;
+            visit(&mut each.accu_init, locals)?;
             locals.extend(
                 [&each.iter_var, &each.accu_var].into_iter().chain(&each.iter_var2).cloned(),
             );
             let inner = [&mut each.loop_cond, &mut each.loop_step, &mut each.result];
-            inner.into_iter().try_for_each(|child| visit(child, locals, depth + 1))?;
+            inner.into_iter().try_for_each(|child| visit(child, locals))?;
             locals.truncate(outer);
             return Ok(());
         }
         _ => {}
     }
-    children(node).into_iter().try_for_each(|child| visit(child, locals, depth + 1))
+    children(node).into_iter().try_for_each(|child| visit(child, locals))
 }
 
 fn check_call(call: &mut CallExpr) -> Result<(), String> {

@@ -46,3 +46,54 @@ fn embedded(address: Ipv6Addr) -> Option<Ipv4Addr> {
     };
     Some((u32::from(high) << 16 | u32::from(low)).into())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn verdict(address: &str, allow_loopback: bool) -> &'static str {
+        check_address(address.parse().unwrap(), allow_loopback)
+            .map_or_else(|refused| refused.0, |()| "allowed")
+    }
+
+    #[test]
+    fn every_spelling_of_an_address_gets_its_verdict() {
+        let cases = [
+            (
+                "link-local",
+                "169.254.0.1 169.254.169.254 fe80::1 ::ffff:169.254.0.1 ::169.254.0.1 64:ff9b::a9fe:1 64:ff9b:1::a9fe:1 2002:a9fe:1::",
+            ),
+            (
+                "cloud metadata",
+                "100.100.100.200 168.63.129.16 fd00:ec2::254 ::ffff:100.100.100.200",
+            ),
+            ("unspecified", "0.0.0.0 0.1.2.3 :: ::ffff:0.0.0.0"),
+            ("multicast", "224.0.0.1 ff02::1"),
+            ("broadcast", "255.255.255.255"),
+            (
+                "allowed",
+                "10.0.0.1 192.168.1.1 100.64.0.1 203.0.113.7 fd00::1 2001:db8::1 64:ff9b::cb00:7107",
+            ),
+        ];
+        for (expected, addresses) in cases {
+            for address in addresses.split(' ') {
+                assert_eq!(
+                    [verdict(address, false), verdict(address, true)],
+                    [expected; 2],
+                    "{address}"
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn loopback_needs_permission() {
+        for address in ["127.0.0.1", "127.9.9.9", "::1", "::ffff:127.0.0.1"] {
+            assert_eq!(
+                [verdict(address, false), verdict(address, true)],
+                ["loopback", "allowed"],
+                "{address}"
+            );
+        }
+    }
+}

@@ -49,3 +49,37 @@ pub fn retry_after(value: &str, now: Timestamp) -> Option<Duration> {
     };
     Some(wait.min(MAX_RETRY_AFTER))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_delay_doubles_up_to_its_cap() {
+        let [initial_delay, max_delay, max_age] = [2, 600, 3600].map(Duration::from_secs);
+        let retry = Retry { max_attempts: 20, initial_delay, max_delay, max_age };
+        assert_eq!(
+            [1, 2, 3, 9, 10, u32::MAX].map(|failures| retry.backoff(failures, 0.0).as_secs()),
+            [2, 4, 8, 512, 600, 600]
+        );
+        assert_eq!([3, 10].map(|failures| retry.backoff(failures, 1.0).as_secs()), [6, 450]);
+    }
+
+    #[test]
+    fn retry_after_is_seconds_or_a_date() {
+        let millis = |value| {
+            retry_after(value, "2027-01-01T10:00:00Z".parse().unwrap()).map(|wait| wait.as_millis())
+        };
+        let cases = [
+            ("120", 120_000),
+            (" 2.5 ", 2500),
+            ("Fri, 01 Jan 2027 10:00:30 GMT", 30_000),
+            ("Fri, 01 Jan 2027 09:00:00 GMT", 0),
+            ("99999999999999999999999", 86_400_000),
+        ];
+        cases
+            .into_iter()
+            .for_each(|(value, expected)| assert_eq!(millis(value), Some(expected), "{value}"));
+        assert_eq!(["", "-1", "NaN", "1e3", "soon", "."].map(millis), [None; 6]);
+    }
+}

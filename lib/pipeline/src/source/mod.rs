@@ -4,6 +4,8 @@ mod api;
 mod entity;
 mod intake;
 mod profile;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -57,6 +59,11 @@ struct Route {
 }
 
 impl Source {
+    /// `name/key` of each secret, in order.
+    pub fn secret_names(&self) -> impl Iterator<Item = String> {
+        self.secret_refs.iter().map(|SecretKeyRef { name, key }| format!("{name}/{key}"))
+    }
+
     pub(crate) fn compile_all(spec: &WebhookPipelineSpec, at: &Checker) -> Vec<Self> {
         let mut paths = HashSet::new();
         at.each(&spec.sources, |source, at| {

@@ -4,6 +4,8 @@ mod headers;
 mod oauth2;
 mod path;
 mod plan;
+#[cfg(test)]
+mod tests;
 mod tls;
 
 use std::sync::LazyLock;
@@ -136,6 +138,11 @@ impl Target {
     pub fn wants(&self, source: &str, topic: &str) -> bool {
         (self.sources.is_empty() || self.sources.iter().any(|name| name == source))
             && self.topics.matches(topic)
+    }
+
+    /// Whether an entity's events go one at a time.
+    pub fn is_ordered(&self) -> bool {
+        self.ordering != Ordering::None || self.only_if_changed
     }
 
     /// Adds the three Standard Webhooks headers, if the target has signing secrets. `id` is the idempotency key.

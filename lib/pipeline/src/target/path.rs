@@ -23,6 +23,9 @@ pub(super) fn append(url: &Url, json: &[u8]) -> Result<Uri, &'static str> {
             (path.split('/').map(String::from).collect(), end)
         }
     };
+    if segments.is_empty() {
+        return Err("gave an empty list");
+    }
     let mut uri = url[..Position::AfterPath].trim_end_matches('/').to_owned();
     for segment in &segments {
         // Some servers decode %2F and %5C before they resolve dot segments.
