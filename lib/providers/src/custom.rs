@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::identity::{Field, Fields};
 use crate::key::Algorithm;
-use crate::profile::{Dialect, is_confidential};
+use crate::profile::{Dialect, never_forwarded};
 use crate::scheme::{Freshness, Scheme, TimestampPlace};
 use crate::template::{Template, header_name};
 use crate::{Encoding, Hash, KeyFormat, Profile, TimestampFormat};
@@ -188,9 +188,9 @@ fn forwarded(pattern: &str) -> Result<String, String> {
             "{pattern:?} is neither a header name nor the start of one followed by *"
         ));
     }
-    if is_confidential(&name) {
+    if never_forwarded(&name) {
         return Err(format!(
-            "{pattern:?} names a signature or a credential, which is never forwarded"
+            "{pattern:?} names a signature, a credential or a transport header, which are never forwarded"
         ));
     }
     Ok(name)

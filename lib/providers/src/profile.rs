@@ -16,6 +16,18 @@ use crate::{Body, Entity, Identity, Key, KeyFormat, Refusal, SecretError, SignEr
 /// A header named with one of these is not metadata, even under the provider's prefix.
 const CONFIDENTIAL: [&str; 8] =
     ["signature", "hmac", "token", "secret", "password", "api-key", "authorization", "cookie"];
+/// These describe the connection that a request came on.
+const TRANSPORT: [&str; 9] = [
+    "host",
+    "content-length",
+    "transfer-encoding",
+    "connection",
+    "keep-alive",
+    "upgrade",
+    "expect",
+    "te",
+    "trailer",
+];
 const MAX_PING_BYTES: usize = 64;
 
 #[derive(Clone, Debug)]
@@ -201,10 +213,10 @@ impl Profile {
             self.metadata.iter().any(listed)
                 || self.dialects.iter().any(|dialect| dialect.fields.reads(name))
         };
-        let confidential = || {
-            is_confidential(text) || self.dialects.iter().any(|dialect| dialect.scheme.owns(name))
+        let withheld = || {
+            never_forwarded(text) || self.dialects.iter().any(|dialect| dialect.scheme.owns(name))
         };
-        name == CONTENT_TYPE || own() && !confidential()
+        name == CONTENT_TYPE || own() && !withheld()
     }
 
     /// Whether a header must be kept to verify and identify the request again later. Metadata is included.
@@ -229,6 +241,6 @@ impl Profile {
     }
 }
 
-pub(crate) fn is_confidential(header: &str) -> bool {
-    CONFIDENTIAL.iter().any(|word| header.contains(word))
+pub(crate) fn never_forwarded(header: &str) -> bool {
+    CONFIDENTIAL.iter().any(|word| header.contains(word)) || TRANSPORT.contains(&header)
 }

@@ -1,0 +1,158 @@
+use std::cmp::Ordering;
+
+use hookline_providers::{Body, Profile, Version, profiles};
+
+/// Each case is a topic, a body, and the key followed by the version if there is one.
+fn check(profile: Profile, cases: &[(&str, &'static str, &str)]) {
+    for &(topic, body, expected) in cases {
+        let found = profile.entity(topic, &Body::new(body)).map(|entity| match &entity.version {
+            Some(version) => format!("{} {version}", entity.key()),
+            None => entity.key(),
+        });
+        assert_eq!(found.unwrap_or_default(), expected, "{topic} {body}");
+    }
+}
+
+#[test]
+fn shopify() {
+    let order = r#"{"id":18446744073709551615,"updated_at":"2026-12-31T19:00:00-05:00"}"#;
+    let product = r#"{"query_variables":{"productId":"gid://shopify/Product/5"},"data":{"product":{"updatedAt":"2027-01-01T00:00:00Z"}}}"#;
+    let item = r#"{"data":{"inventoryItem":{"id":"gid://shopify/InventoryItem/6"}}}"#;
+    check(
+        profiles::shopify(),
+        &[
+            ("orders/create", order, "orders/18446744073709551615 2027-01-01T00:00:00Z"),
+            ("orders/delete", r#"{"id":1}"#, "orders/1"),
+            ("orders/edited", r#"{"order_edit":{"id":9,"order_id":1}}"#, "orders/1"),
+            ("orders/risk_assessment_changed", r#"{"order_id":1}"#, "orders/1"),
+            ("customers/redact", r#"{"shop_id":9,"customer":{"id":2}}"#, "customers/2"),
+            (
+                "inventory_levels/update",
+                r#"{"inventory_item_id":3,"location_id":4}"#,
+                "inventory_levels/3:4",
+            ),
+            ("Product/update", product, "products/5 2027-01-01T00:00:00Z"),
+            ("InventoryItem/update", item, "inventory_items/6"),
+            ("shop/redact", r#"{"shop_id":9}"#, ""),
+            ("orders/create", r#"{"id":null}"#, ""),
+            ("orders/create", "<order><id>1</id></order>", ""),
+            ("", order, ""),
+        ],
+    );
+}
+
+#[test]
+fn recharge_times_without_an_offset_are_eastern() {
+    check(
+        profiles::recharge(),
+        &[
+            (
+                "charge/paid",
+                r#"{"charge":{"id":1,"updated_at":"2027-01-01T00:00:00+00:00"}}"#,
+                "charges/1 2027-01-01T00:00:00Z",
+            ),
+            (
+                "charge/paid",
+                r#"{"charge":{"id":1,"updated_at":"2027-01-01T00:00:00"}}"#,
+                "charges/1 2027-01-01T05:00:00Z",
+            ),
+            (
+                "",
+                r#"{"address":{"id":2,"updated_at":"2027-07-01T00:00:00"}}"#,
+                "addresses/2 2027-07-01T04:00:00Z",
+            ),
+            (
+                "subscription/deleted",
+                r#"{"customer":{"id":9},"subscription":{"id":3}}"#,
+                "subscriptions/3",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn stripe() {
+    let snapshot =
+        r#"{"created":1790000000,"data":{"object":{"id":"cs_1","object":"checkout.session"}}}"#;
+    let thin = r#"{"created":"2026-09-21T14:13:20.5Z","related_object":{"id":"mtr_1","type":"billing.meter"}}"#;
+    check(
+        profiles::stripe(),
+        &[
+            ("checkout.session.completed", snapshot, "checkout/sessions/cs_1 2026-09-21T14:13:20Z"),
+            (
+                "v1.billing.meter.error_report_triggered",
+                thin,
+                "billing/meters/mtr_1 2026-09-21T14:13:20.5Z",
+            ),
+            ("balance.available", r#"{"data":{"object":{"object":"balance"}}}"#, ""),
+        ],
+    );
+}
+
+#[test]
+fn github() {
+    let body = r#"{"issue":{"id":1,"updated_at":"2027-01-01T00:00:00Z"},"comment":{"id":2}}"#;
+    check(
+        profiles::github(),
+        &[
+            ("issues.closed", body, "issues/1 2027-01-01T00:00:00Z"),
+            ("issue_comment.created", body, "issue_comment/2"),
+            (
+                "push",
+                r#"{"ref":"refs/heads/main","repository":{"id":3}}"#,
+                "push/3:refs/heads/main",
+            ),
+            ("ping", r#"{"hook_id":4}"#, ""),
+        ],
+    );
+}
+
+#[test]
+fn standard_webhooks_slack_and_woocommerce() {
+    let contact = r#"{"timestamp":"2027-01-01T00:00:00Z","data":{"id":"c1"}}"#;
+    check(
+        profiles::standard_webhooks(),
+        &[("contact.updated", contact, "contact/c1 2027-01-01T00:00:00Z")],
+    );
+    check(
+        profiles::slack(),
+        &[
+            ("message", r#"{"event":{"channel":"C1"}}"#, "channels/C1"),
+            ("channel_rename", r#"{"event":{"channel":{"id":"C1"}}}"#, "channels/C1"),
+            ("reaction_added", r#"{"event":{"item":{"channel":"C1"}}}"#, "channels/C1"),
+        ],
+    );
+    check(
+        profiles::woocommerce(),
+        &[
+            (
+                "order.updated",
+                r#"{"id":1,"date_modified_gmt":"2027-01-01T00:00:00"}"#,
+                "orders/1 2027-01-01T00:00:00Z",
+            ),
+            ("order.deleted", r#"{"id":1}"#, "orders/1"),
+        ],
+    );
+}
+
+#[test]
+fn versions_compare_within_their_kind_and_survive_as_text() {
+    let cases = [
+        ("2026-12-31T19:00:00-05:00", "2027-01-01T00:00:00.000Z", Some(Ordering::Equal)),
+        ("2027-01-01T00:00:00.000000001Z", "2027-01-01T00:00:00Z", Some(Ordering::Greater)),
+        ("9", "10", Some(Ordering::Less)),
+        ("18446744073709551614", "18446744073709551615", Some(Ordering::Less)),
+        ("2027-01-01T00:00:00", "2027-01-02T00:00:00", Some(Ordering::Less)),
+        ("2027-01-01T00:00:00", "2027-01-01T00:00:00Z", None),
+        ("1790000000", "2027-01-01T00:00:00Z", None),
+        ("1", "a", None),
+    ];
+    for (a, b, expected) in cases {
+        let (a, b) = (Version::from(a), Version::from(b));
+        assert_eq!(a.partial_cmp(&b), expected, "{a} {b}");
+        assert_eq!(a.to_string() == b.to_string(), a == b);
+        for version in [a, b] {
+            assert_eq!(Version::from(&*version.to_string()), version);
+        }
+    }
+}
