@@ -6,6 +6,7 @@ use std::time::Duration;
 use http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use http::{HeaderMap, HeaderName};
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
 use crate::identity::Fields;
@@ -41,7 +42,9 @@ pub struct Profile {
     pub(crate) retry_window: Duration,
     pub(crate) compares_bodies: bool,
     pub(crate) canonical_account: fn(Cow<str>) -> Cow<str>,
-    pub(crate) entity: fn(topic: &str, &Body) -> Option<Entity>,
+    pub(crate) entity: fn(topic: &str, &Body, &TimeZone) -> Option<Entity>,
+    /// For times that say nothing of their zone.
+    pub(crate) zone: TimeZone,
     /// The answer to a verified request that tests the endpoint.
     pub(crate) challenge: fn(&Body) -> Option<String>,
     /// Recognises an unsigned request that tests the endpoint.
@@ -85,7 +88,8 @@ impl Profile {
             retry_window: Duration::from_hours(72),
             compares_bodies: true,
             canonical_account: |account| account,
-            entity: |_, _| None,
+            entity: |_, _, _| None,
+            zone: TimeZone::UTC,
             challenge: |_| None,
             ping: None,
             sample: Sample {
@@ -94,6 +98,11 @@ impl Profile {
                 body: |_, number, now| json!({"timestamp": now, "data": {"id": number}}),
             },
         }
+    }
+
+    /// Reads versions that say nothing of their zone in this one, rather than the provider's usual one.
+    pub fn in_zone(self, zone: TimeZone) -> Self {
+        Self { zone, ..self }
     }
 
     /// The provider as a manifest spells it.
@@ -190,7 +199,7 @@ impl Profile {
 
     /// What the event is about, if the body says.
     pub fn entity(&self, topic: &str, body: &Body) -> Option<Entity> {
-        (self.entity)(topic, body)
+        (self.entity)(topic, body, &self.zone)
     }
 
     /// How long an identical body without an id may be a repeat.

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
 use crate::identity::{Fields, body, header};
@@ -34,7 +35,7 @@ pub fn github() -> Profile {
     }
 }
 
-fn entity(topic: &str, body: &Body) -> Option<Entity> {
+fn entity(topic: &str, body: &Body, _zone: &TimeZone) -> Option<Entity> {
     let event = event(topic);
     if event == "push" {
         let id = format!("{}:{}", body.at("repository.id")?.text()?, body.get("ref")?.text()?);

@@ -1,6 +1,5 @@
 //! Recharge. A delivery carries both signatures; a profile checks one and ignores the other.
 
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -16,10 +15,6 @@ use crate::{Body, Encoding, Entity, Json, Profile, Sample, Version};
 
 /// Also the signature's tolerance, since a retry may keep its first timestamp.
 const RETRY_WINDOW: Duration = Duration::from_hours(48);
-
-/// The zone of Recharge's times that have no offset.
-static EASTERN: LazyLock<TimeZone> =
-    LazyLock::new(|| TimeZone::get("America/New_York").expect("the time zone database is bundled"));
 
 pub fn recharge() -> Profile {
     let scheme =
@@ -50,16 +45,17 @@ fn profile(scheme: Scheme) -> Profile {
         retry_window: RETRY_WINDOW,
         canonical_account: super::site,
         entity,
+        zone: TimeZone::get("America/New_York").expect("the time zone database is bundled"),
         sample: Sample { topic: "subscription/created", account: None, body: sample },
         ..Profile::new("Recharge", [Dialect { scheme, fields }])
     }
 }
 
 /// The record is wrapped in its resource's name, which is also how its topics start.
-fn entity(topic: &str, body: &Body) -> Option<Entity> {
+fn entity(topic: &str, body: &Body, zone: &TimeZone) -> Option<Entity> {
     let wrapped = |resource: &str, record: Json| {
         let [id, updated_at] = record.pick(["id", "updated_at"]);
-        Entity::new(plural(resource), id, Version::in_zone(updated_at, &EASTERN))
+        Entity::new(plural(resource), id, Version::in_zone(updated_at, zone))
     };
     match body.get(resource(topic)) {
         Some(record) => wrapped(resource(topic), record),

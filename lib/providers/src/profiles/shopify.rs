@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
 use crate::entity::plural;
@@ -47,7 +48,7 @@ pub fn shopify() -> Profile {
     }
 }
 
-fn entity(topic: &str, body: &Body) -> Option<Entity> {
+fn entity(topic: &str, body: &Body, _zone: &TimeZone) -> Option<Entity> {
     let (kind, action) = topic.split_once('/')?;
     if kind.starts_with(|first: char| first.is_ascii_uppercase()) {
         return events_entity(kind, body);

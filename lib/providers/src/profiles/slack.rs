@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use http::HeaderName;
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
 use crate::identity::{Fields, body};
@@ -39,7 +40,7 @@ fn challenge(body: &Body) -> Option<String> {
 }
 
 /// The channel. It has no version, because a later message does not replace an earlier one.
-fn entity(_topic: &str, body: &Body) -> Option<Entity> {
+fn entity(_topic: &str, body: &Body, _zone: &TimeZone) -> Option<Entity> {
     let [channel, item] = body.get("event")?.pick(["channel", "item"]);
     let channel = channel.or_else(|| item?.get("channel"))?;
     Entity::new("channels", channel.get("id").or(Some(channel)), None)

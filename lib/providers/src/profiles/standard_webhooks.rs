@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use http::HeaderName;
+use jiff::tz::TimeZone;
 
 use crate::identity::{Fields, body, header};
 use crate::profile::Dialect;
@@ -30,7 +31,7 @@ fn dialect(id: &'static str, timestamp: &'static str, signature: &'static str) -
 }
 
 /// By convention, `contact.updated` is about the contact `data.id`, as of `timestamp`.
-fn entity(topic: &str, body: &Body) -> Option<Entity> {
+fn entity(topic: &str, body: &Body, _zone: &TimeZone) -> Option<Entity> {
     let (resource, _) = topic.rsplit_once('.')?;
     Entity::new(resource, body.at("data.id"), Version::of(body.get("timestamp")))
 }

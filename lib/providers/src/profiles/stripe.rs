@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
 use crate::entity::plural;
@@ -36,7 +37,7 @@ pub fn stripe() -> Profile {
 }
 
 /// Stripe's objects do not say when they changed, so the version is the event's time.
-fn entity(_topic: &str, body: &Body) -> Option<Entity> {
+fn entity(_topic: &str, body: &Body, _zone: &TimeZone) -> Option<Entity> {
     let [resource, id] = match body.get("related_object") {
         Some(reference) => reference.pick(["type", "id"]),
         None => body.at("data.object")?.pick(["object", "id"]),

@@ -58,7 +58,7 @@ fn is_ping(body: &[u8]) -> bool {
         .is_some_and(|id| !id.is_empty() && id.iter().all(u8::is_ascii_digit))
 }
 
-fn entity(topic: &str, body: &Body) -> Option<Entity> {
+fn entity(topic: &str, body: &Body, _zone: &TimeZone) -> Option<Entity> {
     let (resource, _) = topic.split_once('.')?;
     Entity::new(
         plural(resource),

@@ -1,6 +1,7 @@
 use std::cmp::Ordering;
 
 use hookline_providers::{Body, Profile, Version, profiles};
+use jiff::tz::TimeZone;
 
 /// Each case is a topic, a body, and the key followed by the version if there is one.
 fn check(profile: Profile, cases: &[(&str, &'static str, &str)]) {
@@ -67,6 +68,15 @@ fn recharge_times_without_an_offset_are_eastern() {
                 "subscriptions/3",
             ),
         ],
+    );
+}
+
+#[test]
+fn recharge_can_be_read_in_another_zone() {
+    let body = r#"{"charge":{"id":1,"updated_at":"2027-01-01T00:00:00"}}"#;
+    check(
+        profiles::recharge().in_zone(TimeZone::UTC),
+        &[("charge/paid", body, "charges/1 2027-01-01T00:00:00Z")],
     );
 }
 
