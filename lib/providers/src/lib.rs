@@ -1,6 +1,7 @@
 //! How each provider signs and identifies its webhooks. Nothing here does I/O or reads a clock.
 //!
-//! A [`Profile`] describes one provider; [`profiles`] holds the built-in ones and [`Custom`] builds others.
+//! A [`Profile`] describes one provider; [`profiles`] holds the built-in ones and [`Custom`] builds
+//! others.
 
 mod body;
 mod custom;

@@ -34,7 +34,8 @@ const MAX_PING_BYTES: usize = 64;
 #[derive(Clone, Debug)]
 pub struct Profile {
     pub(crate) name: &'static str,
-    /// A request is read in the first dialect whose signature header it has, and in no other. Hookline signs in the first.
+    /// A request is read in the first dialect whose signature header it has, and in no other.
+    /// Hookline signs in the first.
     pub(crate) dialects: Vec<Dialect>,
     pub(crate) decode_key: KeyDecoder,
     /// Lower-case header names to keep; a final `*` stands for any ending.
@@ -100,7 +101,8 @@ impl Profile {
         }
     }
 
-    /// Reads versions that say nothing of their zone in this one, rather than the provider's usual one.
+    /// Reads versions that say nothing of their zone in this one, rather than the provider's usual
+    /// one.
     pub fn in_zone(self, zone: TimeZone) -> Self {
         Self { zone, ..self }
     }
@@ -132,7 +134,8 @@ impl Profile {
         }
     }
 
-    /// The index of the first key that signed the request. Compares in constant time and parses nothing.
+    /// The index of the first key that signed the request. Compares in constant time and parses
+    /// nothing.
     pub fn verify(
         &self,
         headers: &HeaderMap,
@@ -163,7 +166,8 @@ impl Profile {
         }
     }
 
-    /// Sets the signature and its timestamp: one signature per key, or the first key's where the header holds only one.
+    /// Sets the signature and its timestamp: one signature per key, or the first key's where the
+    /// header holds only one.
     ///
     /// Headers that the signature covers, such as `webhook-id`, must be set already.
     pub fn sign(
@@ -182,7 +186,8 @@ impl Profile {
         Identity { account: identity.account.map(self.canonical_account), ..identity }
     }
 
-    /// Writes an identity where [`Self::identify`] reads it. Parts that the provider never sends are left out.
+    /// Writes an identity where [`Self::identify`] reads it. Parts that the provider never sends
+    /// are left out.
     pub fn label(
         &self,
         identity: &Identity,
@@ -192,7 +197,8 @@ impl Profile {
         self.dialects[0].fields.write(identity, headers, body)
     }
 
-    /// An account as [`Self::identify`] spells it. Pass configured accounts through this before comparing.
+    /// An account as [`Self::identify`] spells it. Pass configured accounts through this before
+    /// comparing.
     pub fn canonical_account<'a>(&self, account: &'a str) -> Cow<'a, str> {
         (self.canonical_account)(account.into())
     }
@@ -228,7 +234,8 @@ impl Profile {
         name == CONTENT_TYPE || own() && !withheld()
     }
 
-    /// Whether a header must be kept to verify and identify the request again later. Metadata is included.
+    /// Whether a header must be kept to verify and identify the request again later. Metadata is
+    /// included.
     pub fn is_evidence(&self, name: &HeaderName) -> bool {
         let needs = |Dialect { scheme, fields }: &Dialect| {
             scheme.owns(name)

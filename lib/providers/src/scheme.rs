@@ -12,7 +12,8 @@ use subtle::ConstantTimeEq;
 use crate::key::{Algorithm, BASE64, Digest, Hash, Key, LENIENT};
 use crate::template::Template;
 
-/// Bounds the signatures compared per request. The body is hashed once per secret, however many there are.
+/// Bounds the signatures compared per request. The body is hashed once per secret, however many
+/// there are.
 const MAX_HEADER_BYTES: usize = 4096;
 const BASE64_URL: GeneralPurpose =
     GeneralPurpose::new(&URL_SAFE, LENIENT.with_encode_padding(false));
@@ -132,7 +133,8 @@ pub(crate) enum TimestampPlace {
     Item(String),
 }
 
-/// A signature header is a list of items; those that start with `prefix` are signatures, and one match is enough.
+/// A signature header is a list of items; those that start with `prefix` are signatures, and one
+/// match is enough.
 #[derive(Clone, Debug)]
 pub(crate) struct Scheme {
     pub header: HeaderName,
@@ -211,7 +213,8 @@ impl Scheme {
         now: Timestamp,
     ) -> Result<usize, Refusal> {
         let claim = self.claim(headers, now)?;
-        // A prefixed hash can be extended without the secret, but only across padding that holds NUL. JSON never does.
+        // A prefixed hash can be extended without the secret, but only across padding that holds
+        // NUL. JSON never does.
         if self.algorithm == Algorithm::PrefixedSha256 && body.contains(&0) {
             return Err(Refusal::Malformed);
         }

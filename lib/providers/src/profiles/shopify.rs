@@ -13,7 +13,8 @@ use crate::scheme::Scheme;
 use crate::{Body, Encoding, Entity, Profile, Sample, Version};
 
 pub fn shopify() -> Profile {
-    // The Event-Id header is shared by every topic that one action causes, so it cannot tell duplicates.
+    // The Event-Id header is shared by every topic that one action causes, so it cannot tell
+    // duplicates.
     let classic = Dialect {
         scheme: Scheme::new("x-shopify-hmac-sha256", "", Encoding::Base64),
         fields: Fields {
@@ -65,7 +66,8 @@ fn entity(topic: &str, body: &Body, _zone: &TimeZone) -> Option<Entity> {
         }
         ("orders", "edited") => Entity::new(kind, body.at("order_edit.order_id"), None),
         _ => Entity::new(kind, body.get("id"), version).or_else(|| {
-            // These bodies refer to the record rather than describe it, so their times are not its version.
+            // These bodies refer to the record rather than describe it, so their times are not its
+            // version.
             let resource = kind.strip_suffix('s')?;
             let id = body.get(resource).and_then(|record| record.get("id"));
             let id = id.or_else(|| body.get(&format!("{resource}_id")))?.text()?;
@@ -74,7 +76,8 @@ fn entity(topic: &str, body: &Body, _zone: &TimeZone) -> Option<Entity> {
     }
 }
 
-/// An Events topic is a GraphQL type. The key is the one that classic webhooks give the same record.
+/// An Events topic is a GraphQL type. The key is the one that classic webhooks give the same
+/// record.
 fn events_entity(resource: &str, body: &Body) -> Option<Entity> {
     let field = resource[..1].to_ascii_lowercase() + &resource[1..];
     let record = body.get("data").and_then(|data| data.get(&field));

@@ -1,4 +1,5 @@
-//! WooCommerce. Its delivery id is shared by all that a webhook sends within a second, so it is not used.
+//! WooCommerce. Its delivery id is shared by all that a webhook sends within a second, so it is not
+//! used.
 
 use std::time::Duration;
 

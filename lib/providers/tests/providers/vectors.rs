@@ -1,4 +1,5 @@
-//! Known answers. The secrets are made up, except in the vectors that providers publish in their documentation.
+//! Known answers. The secrets are made up, except in the vectors that providers publish in their
+//! documentation.
 
 use std::collections::BTreeMap;
 

@@ -1,6 +1,0 @@
-#[derive(clap::Args)]
-pub struct Args {}
-
-pub async fn run(_: Args) -> anyhow::Result<()> {
-    anyhow::bail!("send is not built yet")
-}
