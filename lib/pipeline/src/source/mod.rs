@@ -110,7 +110,10 @@ impl Source {
             .backfill
             .as_ref()
             .map(|backfill| Backfill::compile(backfill, spec.provider, &at.at("backfill")));
-        let profile = profile?;
+        let profile = match api.as_ref().and_then(|api| api.time_zone.clone()) {
+            Some(zone) => profile?.in_zone(zone),
+            None => profile?,
+        };
         Some(Self {
             name: spec.name.clone(),
             provider: spec.provider,

@@ -183,3 +183,21 @@ fn the_fingerprint_follows_the_secrets_and_the_scheme() {
         fingerprint(json!({"provider": "Recharge", "signatureScheme": "Legacy"}))
     );
 }
+
+#[test]
+fn recharge_times_without_an_offset_are_read_in_the_given_zone() {
+    let version = |zone: Option<&str>| {
+        let source = json!({"provider": "Recharge", "api": {"url": "https://a", "tokenFrom": from("secret"), "timeZone": zone}});
+        let body = r#"{"charge": {"id": 5, "updated_at": "2027-01-01T00:00:00"}}"#;
+        identify(source, json!({}), HeaderMap::new(), body)
+            .entity
+            .unwrap()
+            .version
+            .unwrap()
+            .to_string()
+    };
+    assert_eq!(
+        [None, Some("Asia/Tokyo")].map(version),
+        ["2027-01-01T05:00:00Z", "2026-12-31T15:00:00Z"]
+    );
+}
