@@ -38,10 +38,7 @@ install() {
   for program in "${!debian[@]}"; do
     has "$program" || missing+=("${debian[$program]}")
   done
-  if [ ${#missing[@]} -gt 0 ]; then
-    apt-get -qq update
-    DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends "${missing[@]}"
-  fi
+  [ ${#missing[@]} = 0 ] || "$here/../../../scripts/install-packages" "${missing[@]}"
   has "$tools/bin/kubelet" || micromamba create --yes --quiet --prefix "$tools" --channel conda-forge \
     kubernetes-{server,node,client}=1.34 kubernetes-helm etcd
 }
