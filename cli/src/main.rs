@@ -1,32 +1,66 @@
 //! The `hookline` command.
 
 mod check;
-#[allow(dead_code)]
 mod output;
 mod send;
+mod serve;
 mod sink;
+mod tools;
 
 use clap::Parser;
+use std::process::ExitCode;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Reliable inbound webhooks.
 #[derive(Parser)]
-#[command(version)]
+#[command(name = "hookline", version)]
 enum Command {
+    /// Run a pipeline in one process, with no cluster
+    Dev(serve::Dev),
     /// Validate a manifest offline, and show what each target would get
     Check(check::Args),
     /// Sign and post a sample webhook, or a load
     Send(send::Args),
     /// Run a target that prints what it gets
     Sink(sink::Args),
+    #[command(flatten)]
+    Tool(tools::Command),
+    /// Run the Kubernetes operator
+    Operator(serve::Operator),
+    /// Run a pipeline's receiver
+    Receiver(serve::Receiver),
+    /// Run a pipeline's worker
+    Worker(serve::Worker),
+    /// Create or upgrade a pipeline's schema, for receivers and workers run without the operator
+    Migrate(serve::Migrate),
 }
 
 #[tokio::main(flavor = "current_thread")]
-async fn main() -> anyhow::Result<()> {
-    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but kube, sqlx and NATS all use it")]
-    rustls::crypto::ring::default_provider().install_default().expect("no provider is installed yet");
-    match Command::parse() {
+async fn main() -> ExitCode {
+    #[expect(
+        deprecated,
+        reason = "ring has no post-quantum key exchange, but kube, sqlx and NATS all use it"
+    )]
+    rustls::crypto::ring::default_provider()
+        .install_default()
+        .expect("no provider is installed yet");
+    let result = match Command::parse() {
+        Command::Dev(args) => args.run().await,
         Command::Check(args) => check::run(args).await,
         Command::Send(args) => send::run(args).await,
         Command::Sink(args) => sink::run(args).await,
-    }
+        Command::Tool(command) => {
+            tools::run(command, <Command as clap::CommandFactory>::command()).await
+        }
+        Command::Operator(args) => args.run().await,
+        Command::Receiver(args) => args.run().await,
+        Command::Worker(args) => args.run().await,
+        Command::Migrate(args) => args.run().await,
+    };
+    let Err(error) = result else { return ExitCode::SUCCESS };
+    let lines: Vec<_> = format!("{error:#}").lines().map(output::printable).collect();
+    eprintln!("error: {}", lines.join("\n"));
+    tools::exit_code(&error)
 }

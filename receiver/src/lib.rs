@@ -1,1 +1,51 @@
-//! Webhook intake.
+//! Webhook intake: read, verify, commit, answer.
+
+mod body;
+mod commit;
+mod connections;
+mod metrics;
+mod quarantine;
+mod request;
+mod tally;
+
+use hookline_runtime::Context;
+use std::sync::Arc;
+use tokio::net::TcpListener;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+pub use commit::WRITERS;
+
+struct Receiver {
+    context: Context,
+    room: body::Room,
+    commits: commit::Commits,
+    quarantine: quarantine::Quarantine,
+    tally: Arc<tally::Tally>,
+}
+
+/// Serves webhooks until `stop`, then finishes the requests that have begun.
+///
+/// Commits go through `context`. All else goes through `aside`, so it cannot take their connections.
+pub async fn serve(
+    listener: TcpListener,
+    context: Context,
+    aside: Context,
+    stop: CancellationToken,
+) {
+    let tasks = TaskTracker::new();
+    let drained = CancellationToken::new();
+    let tally = Arc::<tally::Tally>::default();
+    tasks.spawn(tally.clone().report(aside.clone(), drained.clone()));
+    tokio::spawn(metrics::declare(context.clone()));
+    let receiver = Receiver {
+        room: body::Room::new(),
+        commits: commit::Commits::start(&context),
+        quarantine: quarantine::Quarantine::start(aside.store, &tasks, drained.clone()),
+        tally,
+        context,
+    };
+    connections::serve(listener, Arc::new(receiver), stop).await;
+    drained.cancel();
+    tasks.close();
+    tasks.wait().await;
+}

@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use anyhow::ensure;
 use hookline_providers::{Body, Identity, Profile};
-use k8s_openapi::jiff::Timestamp;
+use jiff::Timestamp;
 use reqwest::Url;
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
 

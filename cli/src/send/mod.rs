@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use futures::{TryStreamExt, stream};
-use k8s_openapi::jiff::Timestamp;
+use jiff::Timestamp;
 use reqwest::header::HeaderValue;
 use reqwest::{Client, Url, redirect};
 

@@ -7,7 +7,7 @@ use axum::body::Bytes;
 use axum::http::{HeaderMap, StatusCode, Uri};
 use clap::Parser;
 use hookline_pipeline::{Arrival, Reception, manifest};
-use k8s_openapi::jiff::Timestamp;
+use jiff::Timestamp;
 use tokio::net::TcpListener;
 
 use super::{Args, Summary, send};

@@ -40,7 +40,7 @@ CREATE TABLE sighting (
     entity uuid,
     event_id bigint,
     at timestamptz NOT NULL DEFAULT now(),
-    version text COLLATE "C",
+    version uuid, -- a digest
     topic text NOT NULL,
     origin text NOT NULL,
     PRIMARY KEY (entity, event_id)

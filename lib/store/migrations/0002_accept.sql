@@ -7,7 +7,7 @@
 -- event, that event's id. A conflict has both.
 CREATE FUNCTION accept(
     keys uuid[], fingerprints bigint[], windows_s integer[],
-    entities uuid[], versions text[], tracked boolean[],
+    entities uuid[], versions uuid[], tracked boolean[],
     times timestamptz[], sources text[], topics text[], accounts text[], webhook_ids text[],
     origins text[], sizes integer[], hashes bytea[], header_lines bytea[], bodies bytea[],
     routed boolean[], route_arrivals integer[], route_targets text[], route_ordered boolean[],

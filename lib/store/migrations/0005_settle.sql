@@ -114,7 +114,7 @@ BEGIN
             t.delivered := t.delivered + 1;
         ELSIF r.called_at IS NOT NULL THEN
             t.failed := t.failed + 1;
-            t.last_error := r.error;
+            t.last_error := coalesce('HTTP ' || r.status, r.error); -- a response may quote a payload
         END IF;
         IF r.trips THEN
             t.failures_in_a_row := t.failures_in_a_row + (r.first IS TRUE)::integer;
@@ -124,7 +124,8 @@ BEGIN
             END IF;
             IF t.failures_in_a_row >= t.breaker_failures AND (t.opened_at IS NULL OR r.probe) THEN
                 t.opened_at := coalesce(t.opened_at, moment);
-                t.probe_at := moment + t.breaker_cooldown;
+                t.probe_at := moment + CASE WHEN r.pause_ms IS NULL THEN t.breaker_cooldown
+                    ELSE greatest(r.pause_ms, 1000) * interval '1 ms' END;
             END IF;
         ELSIF r.called_at IS NOT NULL THEN
             CONTINUE WHEN t.failures_in_a_row = 0;

@@ -109,7 +109,8 @@ BEGIN
         started_at = now(),
         matched = (SELECT count(*) FROM chosen),
         sample = (SELECT coalesce(jsonb_agg(jsonb_build_object('event_id', e.id, 'dead_letter_id', c.dead_letter_id,
-                      'target', c.target, 'topic', e.topic, 'webhook_id', e.webhook_id) ORDER BY e.id), '[]')
+                      'target', c.target, 'topic', e.topic, 'webhook_id', e.webhook_id,
+                      'received_at', e.received_at) ORDER BY e.id), '[]')
                   FROM (SELECT * FROM chosen LIMIT 10) c JOIN event e ON e.id = c.event_id),
         phase = CASE WHEN dry_run THEN 'Complete' WHEN canary_count > 0 THEN 'Canary' ELSE 'Running' END,
         finished_at = CASE WHEN dry_run THEN now() END

@@ -32,8 +32,8 @@ pub struct Dedup {
 
 pub struct Entity {
     pub key: Uuid,
-    /// In a form in which equal versions are equal text.
-    pub version: Option<String>,
+    /// A digest, equal for equal versions.
+    pub version: Option<Uuid>,
     /// Whether to remember that this version arrived, for backfill and for dedup without ids.
     pub tracked: bool,
 }
@@ -52,15 +52,15 @@ pub enum Accepted {
 }
 
 impl Arrival {
-    /// Whether it may be stored in one batch with an earlier arrival. It may not if its being a
-    /// duplicate depends on that one.
-    pub fn can_follow(&self, earlier: &Self) -> bool {
-        let Some((mine, theirs)) = self.entity.as_ref().zip(earlier.entity.as_ref()) else {
-            return true;
-        };
-        let depends =
-            self.dedup.window.is_some() && mine.version.is_none() || self.origin != earlier.origin;
-        !depends || mine.key != theirs.key || self.dedup.key == earlier.dedup.key
+    /// Whether it may be stored in one batch with earlier arrivals of the same origin. It may not if
+    /// one of them decides whether it is a duplicate.
+    pub fn can_follow(&self, earlier: &[Self]) -> bool {
+        let versionless = self.entity.as_ref().filter(|entity| entity.version.is_none());
+        let Some(mine) = versionless.filter(|_| self.dedup.window.is_some()) else { return true };
+        earlier.iter().all(|other| {
+            other.dedup.key == self.dedup.key
+                || other.entity.as_ref().is_none_or(|theirs| theirs.key != mine.key)
+        })
     }
 
     fn fingerprint(&self) -> Option<i64> {
@@ -87,7 +87,7 @@ impl Store {
             .bind(column(batch, Arrival::fingerprint))
             .bind(column(batch, |a| a.dedup.window.map(|window| window.as_secs() as i32)))
             .bind(column(batch, |a| a.entity.as_ref().map(|entity| entity.key)))
-            .bind(column(batch, |a| a.entity.as_ref()?.version.as_deref()))
+            .bind(column(batch, |a| a.entity.as_ref()?.version))
             .bind(column(batch, |a| a.entity.as_ref().is_some_and(|entity| entity.tracked)))
             .bind(column(batch, |a| a.received_at.map(ToSqlx::to_sqlx)))
             .bind(column(batch, |a| &a.source))

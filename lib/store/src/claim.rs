@@ -6,8 +6,10 @@ use bytes::Bytes;
 use http::HeaderMap;
 use jiff::Timestamp;
 use jiff_sqlx::ToSqlx;
+use rust_decimal::Decimal;
+use serde::{Deserialize, Serialize};
 use sqlx::postgres::PgRow;
-use sqlx::{FromRow, Row};
+use sqlx::{FromRow, Row, types::Json};
 use std::time::Duration;
 use uuid::Uuid;
 
@@ -84,7 +86,7 @@ pub struct Job {
     pub confirmed_version: Option<String>,
     pub confirmed_fingerprint: Option<String>,
     /// The request that a person approved, and its body unless that is the event's.
-    pub approved: Option<(serde_json::Value, Option<Bytes>)>,
+    pub approved: Option<(HeldRequest, Option<Bytes>)>,
     /// The name of the replay that it is part of.
     pub replay: Option<String>,
     pub canary: bool,
@@ -92,6 +94,18 @@ pub struct Job {
     pub resend: bool,
     /// What a replay adds to the key.
     pub key_suffix: Option<String>,
+}
+
+/// A call that waits for approval, but for its body.
+#[derive(Serialize, Deserialize)]
+pub struct HeldRequest {
+    pub method: String,
+    /// What is appended to the target's URL. The URL itself may be secret.
+    pub path: Option<String>,
+    pub content_type: Option<String>,
+    pub idempotency_key: Option<String>,
+    pub fingerprint: Option<String>,
+    pub cost: Option<Decimal>,
 }
 
 impl FromRow<'_, PgRow> for Job {
@@ -116,7 +130,9 @@ impl FromRow<'_, PgRow> for Job {
             confirmed_version: row.try_get(15)?,
             confirmed_fingerprint: row.try_get(16)?,
             replay: row.try_get(17)?,
-            approved: row.try_get::<Option<_>, _>(18)?.map(|request| (request, approved_body)),
+            approved: row
+                .try_get::<Option<_>, _>(18)?
+                .map(|Json(request)| (request, approved_body)),
             headers: encoding::headers(row)?,
             body: encoding::body(row)?,
         })
@@ -176,7 +192,7 @@ impl Store {
         target: &str,
         (event_id, fence): (i64, i64),
         reason: &str,
-        request: &serde_json::Value,
+        request: &HeldRequest,
         body: Option<&[u8]>,
     ) -> Result<()> {
         let query = self
@@ -184,7 +200,7 @@ impl Store {
             .bind(target)
             .bind(event_id)
             .bind(fence);
-        self.execute(query.bind(without_nul(reason)).bind(request).bind(body)).await.map(drop)
+        self.execute(query.bind(without_nul(reason)).bind(Json(request)).bind(body)).await.map(drop)
     }
 
     pub async fn heartbeat(&self, worker: i64, steady: bool) -> Result<Heartbeat> {

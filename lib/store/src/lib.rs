@@ -3,6 +3,10 @@
 //! Statements name their tables as `hookline.x`, and [`Store::sql`] puts the pipeline's schema in
 //! that place. Nothing depends on session state, so a pooler may sit in between.
 
+pub mod admin;
+pub mod recovery;
+pub mod watch;
+
 mod accept;
 mod admit;
 mod claim;
@@ -17,7 +21,7 @@ mod status;
 
 pub use accept::{Accepted, Arrival, Dedup, Entity, Route};
 pub use admit::{Admission, AdmissionRequest, Permit};
-pub use claim::{Claim, ClaimRequest, Heartbeat, Job};
+pub use claim::{Claim, ClaimRequest, Heartbeat, HeldRequest, Job};
 pub use encoding::{Origin, Payload, digest};
 pub use provision::Installation;
 pub use quarantine::{QUARANTINE_BYTES, Suspect};

@@ -92,6 +92,7 @@ pub struct ReplaySample {
     pub target: String,
     pub topic: String,
     pub webhook_id: String,
+    pub received_at: Timestamp,
 }
 
 impl Store {

@@ -59,6 +59,12 @@ pub struct Report {
     pub fingerprint: Option<String>,
 }
 
+impl Report {
+    pub fn dead(self, reason: &'static str, error: String) -> Self {
+        Self { verdict: Verdict::DeadLettered, reason: Some(reason), error: Some(error), ..self }
+    }
+}
+
 fn storable<S: Serializer>(
     text: &Option<String>,
     serializer: S,

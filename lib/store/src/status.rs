@@ -2,7 +2,7 @@
 
 use crate::{Result, Store};
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use sqlx::types::Json;
 use std::collections::BTreeMap;
 
@@ -69,9 +69,8 @@ pub struct SourceStatus {
 }
 
 /// What one receiver has seen of a source since its last report.
-#[derive(Default, Serialize)]
+#[derive(Default)]
 pub struct SourceReport {
-    pub name: String,
     pub received: u64,
     /// Wrong signatures since the last of those.
     pub rejected: u64,
@@ -85,18 +84,18 @@ impl Store {
         Ok(status)
     }
 
-    pub async fn report_sources(&self, reports: &[SourceReport]) -> Result<()> {
+    pub async fn report_source(&self, name: &str, report: &SourceReport) -> Result<()> {
         let query = self.sql(
-            "UPDATE hookline.source s SET
-                 received = s.received + r.received,
-                 last_event_at = CASE WHEN r.received > 0 THEN now() ELSE s.last_event_at END,
-                 rejected_in_a_row = r.rejected + CASE WHEN r.received > 0 THEN 0 ELSE s.rejected_in_a_row END,
-                 last_rejected_at = CASE WHEN r.rejected > 0 THEN now() ELSE s.last_rejected_at END,
-                 secrets_matched_at = s.secrets_matched_at
-                     || (SELECT coalesce(jsonb_object_agg(secret, now()), '{}') FROM unnest(r.secrets) secret)
-             FROM jsonb_to_recordset($1) r (name text, received bigint, rejected bigint, secrets text[])
-             WHERE s.name = r.name",
+            "UPDATE hookline.source SET
+                 received = received + $2,
+                 last_event_at = CASE WHEN $2 > 0 THEN now() ELSE last_event_at END,
+                 rejected_in_a_row = $3 + CASE WHEN $2 > 0 THEN 0 ELSE rejected_in_a_row END,
+                 last_rejected_at = CASE WHEN $3 > 0 THEN now() ELSE last_rejected_at END,
+                 secrets_matched_at = secrets_matched_at
+                     || (SELECT coalesce(jsonb_object_agg(secret, now()), '{}') FROM unnest($4::text[]) secret)
+             WHERE name = $1",
         );
-        self.execute(query.bind(Json(reports))).await.map(drop)
+        let query = query.bind(name).bind(report.received as i64).bind(report.rejected as i64);
+        self.execute(query.bind(&report.secrets)).await.map(drop)
     }
 }

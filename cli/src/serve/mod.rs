@@ -1,0 +1,155 @@
+//! The commands that keep running: `dev`, `receiver`, `worker` and `operator`.
+
+mod logs;
+mod manifest;
+mod observe;
+mod process;
+mod servers;
+mod traces;
+
+use anyhow::{Context as _, Result};
+use process::{Process, Source};
+use std::{io::Write, net::SocketAddr, os::unix::fs::OpenOptionsExt, path::PathBuf};
+
+/// Postgres connections. With the one for metrics, a worker opens at most six, and a receiver five.
+const FOR_DELIVERIES: usize = 3;
+const FOR_JOBS: usize = 2;
+const FOR_ADMIN: usize = 2;
+
+#[derive(clap::Args)]
+pub struct Dev {
+    #[command(flatten)]
+    source: Source,
+    /// Where the private Postgres and NATS keep their data
+    #[arg(long, default_value = ".hookline", value_name = "DIR")]
+    data: PathBuf,
+    /// Where webhooks arrive
+    #[arg(long, default_value = "127.0.0.1:8080", value_name = "ADDR")]
+    listen: SocketAddr,
+    /// The admin API and console. Its token is HOOKLINE_ADMIN_TOKEN, or else DIR/admin-token
+    #[arg(long, default_value = "127.0.0.1:8081", value_name = "ADDR")]
+    admin_listen: SocketAddr,
+    /// /metrics, /queue-depth, /healthz and /readyz
+    #[arg(long, default_value = "127.0.0.1:9090", value_name = "ADDR")]
+    metrics_listen: SocketAddr,
+}
+
+impl Dev {
+    pub async fn run(mut self) -> Result<()> {
+        let pipeline = manifest::load(&self.source.file)?;
+        let process = Process::start("hookline")?;
+        let token = admin_token().map_or_else(|| self.stored_token(), Ok)?;
+        let servers = servers::start_missing(&self.data, &mut self.source).await?;
+        let running = process.open(self.source, pipeline, true).await?;
+        let webhooks = process::bind("webhooks", self.listen).await?;
+        running.serve_admin(self.admin_listen, &token).await?;
+        running.observe(self.metrics_listen).await?;
+        tokio::try_join!(running.receive(webhooks), running.work(true))?;
+        servers.stop().await
+    }
+
+    fn stored_token(&self) -> Result<String> {
+        let path = self.data.join("admin-token");
+        let create = || {
+            std::fs::create_dir_all(&self.data)?;
+            let mut file =
+                std::fs::File::options().write(true).create_new(true).mode(0o600).open(&path)?;
+            write!(file, "{:032x}", rand::random::<u128>())
+        };
+        let token = if path.exists() { Ok(()) } else { create() }
+            .and_then(|()| std::fs::read_to_string(&path));
+        tracing::info!(file = %path.display(), "admin.token");
+        Ok(token.with_context(|| path.display().to_string())?.trim().into())
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Receiver {
+    #[command(flatten)]
+    source: Source,
+    /// Where webhooks arrive
+    #[arg(long, default_value = "0.0.0.0:8080", value_name = "ADDR")]
+    listen: SocketAddr,
+    /// The admin API and console, if HOOKLINE_ADMIN_TOKEN is set
+    #[arg(long, default_value = "127.0.0.1:8081", value_name = "ADDR")]
+    admin_listen: SocketAddr,
+    #[command(flatten)]
+    port: MetricsPort,
+}
+
+impl Receiver {
+    pub async fn run(self) -> Result<()> {
+        let pipeline = manifest::load(&self.source.file)?;
+        let process = Process::start("hookline-receiver")?;
+        let running = process.open(self.source, pipeline, false).await?;
+        let webhooks = process::bind("webhooks", self.listen).await?;
+        if let Some(token) = admin_token() {
+            running.serve_admin(self.admin_listen, &token).await?;
+        }
+        running.observe(self.port.metrics_listen).await?;
+        running.receive(webhooks).await
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Worker {
+    #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
+    port: MetricsPort,
+    /// Let targets be on this machine
+    #[arg(long)]
+    allow_loopback: bool,
+}
+
+impl Worker {
+    pub async fn run(self) -> Result<()> {
+        let pipeline = manifest::load(&self.source.file)?;
+        let process = Process::start("hookline-worker")?;
+        let running = process.open(self.source, pipeline, false).await?;
+        running.observe(self.port.metrics_listen).await?;
+        running.work(self.allow_loopback).await
+    }
+}
+
+#[derive(clap::Args)]
+#[group(id = "operator")]
+pub struct Operator {
+    #[command(flatten)]
+    args: hookline_operator::Args,
+    #[command(flatten)]
+    port: MetricsPort,
+}
+
+impl Operator {
+    pub async fn run(self) -> Result<()> {
+        let process = Process::start("hookline-operator")?;
+        process::serve("metrics", self.port.metrics_listen, observe::router(None)).await?;
+        hookline_operator::run(self.args, process.stop.clone()).await
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Migrate {
+    #[command(flatten)]
+    source: Source,
+}
+
+impl Migrate {
+    pub async fn run(self) -> Result<()> {
+        let pipeline = manifest::load(&self.source.file)?;
+        Ok(hookline_runtime::prepare(&self.source.store(&pipeline, 1)?, &pipeline).await?)
+    }
+}
+
+#[derive(clap::Args)]
+struct MetricsPort {
+    /// /metrics, /healthz and /readyz
+    #[arg(long, default_value = "0.0.0.0:9090", value_name = "ADDR")]
+    metrics_listen: SocketAddr,
+}
+
+fn admin_token() -> Option<String> {
+    let token = std::env::var("HOOKLINE_ADMIN_TOKEN").ok()?;
+    Some(token.trim().to_owned()).filter(|token| !token.is_empty())
+}

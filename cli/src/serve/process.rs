@@ -1,0 +1,159 @@
+//! Wires a pipeline's components to their storage, ports and signals.
+
+use super::{FOR_ADMIN, FOR_DELIVERIES, FOR_JOBS, logs, manifest, observe, traces};
+use anyhow::{Context as _, Result};
+use hookline_dispatch::{Dispatch, Nats};
+use hookline_pipeline::Pipeline;
+use hookline_runtime::{Context, Gauges};
+use hookline_store::{Store, schema_name};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use std::sync::{Arc, atomic::AtomicBool};
+use std::{net::SocketAddr, path::PathBuf};
+use tokio::net::{TcpListener, TcpSocket};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+/// A manifest, and where its pipeline keeps its data.
+#[derive(clap::Args)]
+pub struct Source {
+    /// A WebhookPipeline and the Secrets that it names. Changes to it apply while running
+    #[arg(short, long)]
+    pub file: PathBuf,
+    /// Postgres, as postgres://user:password@host/database
+    #[arg(long, env = "HOOKLINE_DATABASE_URL", hide_env_values = true, value_name = "URL")]
+    pub database_url: Option<String>,
+    #[command(flatten)]
+    pub nats: hookline_dispatch::Settings,
+}
+
+impl Source {
+    pub fn store(&self, pipeline: &Pipeline, connections: usize) -> Result<Store> {
+        let url = self
+            .database_url
+            .as_deref()
+            .context("no Postgres URL: give --database-url or HOOKLINE_DATABASE_URL")?;
+        Ok(Store::open(url, &pipeline.namespace, &pipeline.name, connections)?)
+    }
+}
+
+/// Logs, traces and signals. Dropping it flushes the first two.
+pub struct Process {
+    pub stop: CancellationToken,
+    _traces: Option<traces::Flush>,
+    _logs: logs::Flush,
+}
+
+impl Process {
+    pub fn start(service: &'static str) -> Result<Self> {
+        let _logs = logs::start();
+        // Shells often allow a thousand open files, which a receiver's connections would use up.
+        let files = getrlimit(Resource::Nofile);
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
+
+        let stop = CancellationToken::new();
+        for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
+            let (mut signal, stop) = (signal(kind)?, stop.clone());
+            tokio::spawn(async move {
+                signal.recv().await;
+                tracing::info!("stopping");
+                stop.cancel();
+                // Someone who presses Ctrl-C twice does not want to wait for the calls in flight.
+                if kind == SignalKind::interrupt() && signal.recv().await.is_some() {
+                    std::process::exit(130);
+                }
+            });
+        }
+        Ok(Self { stop, _traces: traces::start(service)?, _logs })
+    }
+
+    /// With `prepares`, this process migrates the schema and applies each spec, as the operator would.
+    pub async fn open(
+        &self,
+        source: Source,
+        pipeline: Pipeline,
+        prepares: bool,
+    ) -> Result<Running> {
+        let aside = source.store(&pipeline, 1)?;
+        let dispatch = Nats::connect(&source.nats)
+            .await?
+            .dispatch(&schema_name(&pipeline.namespace, &pipeline.name));
+        let (specs, pipeline) = watch::channel(Arc::new(pipeline));
+        let follower =
+            manifest::Follower { file: source.file.clone(), store: aside.clone(), prepares, specs };
+        let ready = Arc::<AtomicBool>::default();
+        follower.start(ready.clone()).await;
+        Ok(Running { source, pipeline, dispatch, aside, ready, stop: self.stop.clone() })
+    }
+}
+
+/// A pipeline whose components can be started.
+pub struct Running {
+    source: Source,
+    pipeline: watch::Receiver<Arc<Pipeline>>,
+    dispatch: Dispatch,
+    /// One connection for metrics and other small things.
+    aside: Store,
+    ready: Arc<AtomicBool>,
+    stop: CancellationToken,
+}
+
+impl Running {
+    pub async fn receive(&self, listener: TcpListener) -> Result<()> {
+        let (context, aside) =
+            (self.pooled(hookline_receiver::WRITERS)?, self.context(self.aside.clone()));
+        hookline_receiver::serve(listener, context, aside, self.stop.clone()).await;
+        Ok(())
+    }
+
+    pub async fn work(&self, allow_loopback: bool) -> Result<()> {
+        hookline_worker::run(
+            self.pooled(FOR_DELIVERIES)?,
+            self.pooled(FOR_JOBS)?,
+            allow_loopback,
+            self.stop.clone(),
+        )
+        .await;
+        Ok(())
+    }
+
+    pub async fn serve_admin(&self, address: SocketAddr, token: &str) -> Result<()> {
+        serve("admin", address, hookline_admin::router(self.pooled(FOR_ADMIN)?, token)).await
+    }
+
+    pub async fn observe(&self, address: SocketAddr) -> Result<()> {
+        let pipeline = observe::Observed {
+            name: self.pipeline.borrow().name.clone(),
+            gauges: Gauges::new(self.context(self.aside.clone())),
+            ready: self.ready.clone(),
+        };
+        serve("metrics", address, observe::router(Some(pipeline))).await
+    }
+
+    fn pooled(&self, connections: usize) -> Result<Context> {
+        Ok(self.context(self.source.store(&self.pipeline.borrow(), connections)?))
+    }
+
+    fn context(&self, store: Store) -> Context {
+        Context { pipeline: self.pipeline.clone(), store, dispatch: self.dispatch.clone() }
+    }
+}
+
+pub async fn bind(port: &str, address: SocketAddr) -> Result<TcpListener> {
+    let listen = || {
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        socket.set_reuseaddr(true)?;
+        socket.bind(address)?;
+        socket.listen(4096)
+    };
+    let listener =
+        listen().with_context(|| format!("cannot listen on {address}, the port for {port}"))?;
+    tracing::info!(port, address = %listener.local_addr()?, "listening");
+    Ok(listener)
+}
+
+/// Serves `router` for as long as the process runs.
+pub async fn serve(port: &str, address: SocketAddr, router: axum::Router) -> Result<()> {
+    tokio::spawn(axum::serve(bind(port, address).await?, router).into_future());
+    Ok(())
+}

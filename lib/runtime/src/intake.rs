@@ -1,0 +1,192 @@
+//! The one way in, for webhooks, for requests released from quarantine and for backfilled events.
+
+use crate::metrics::{Counters, counters};
+use crate::{Context, warn_seldom};
+use hookline_dispatch::Hint;
+use hookline_pipeline::{self as pipeline, Pipeline, Source};
+use hookline_store::{Accepted, Arrival, Dedup, Entity, Origin, Payload, Result, Route, digest};
+use std::collections::{BTreeMap, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::Mutex;
+use uuid::Uuid;
+
+const BATCH_EVENTS: usize = 256;
+const BATCH_BYTES: usize = 2 << 20;
+const TOPIC_LABELS: usize = 256;
+const OTHER_TOPICS: &str = "other";
+
+static RECEIVED: Counters = Counters::new(|| {
+    counters("webhook_receive_total", "Verified events, duplicates included", &["source", "topic"])
+});
+static DUPLICATES: Counters = Counters::new(|| {
+    counters("webhook_duplicate_total", "Events that had been stored before", &["source"])
+});
+static CONFLICTS: Counters = Counters::new(|| {
+    counters("webhook_conflict_total", "Events with a known id but another body", &["source"])
+});
+static UNROUTED: Counters = Counters::new(|| {
+    counters("webhook_unrouted_total", "Events that no target wanted", &["source"])
+});
+static UNEXPECTED_VERSIONS: Counters = Counters::new(|| {
+    counters(
+        "webhook_unexpected_api_version_total",
+        "Events not in the source's apiVersion",
+        &["source"],
+    )
+});
+static FAILED_EXPRESSIONS: Counters = Counters::new(|| {
+    counters(
+        "intake_expression_failure_total",
+        "Events for which dedupKey or entity failed",
+        &["source"],
+    )
+});
+
+/// Makes a source's series exist before anything has happened to them.
+pub fn declare_metrics(source: &str) {
+    RECEIVED.with_label_values(&[source, OTHER_TOPICS]);
+    for counters in [&DUPLICATES, &CONFLICTS, &UNROUTED, &UNEXPECTED_VERSIONS, &FAILED_EXPRESSIONS]
+    {
+        counters.with_label_values(&[source]);
+    }
+}
+
+/// The key under which an entity is ordered and its versions are remembered.
+pub fn entity_key(source: &str, account: &str, key: &str) -> Uuid {
+    digest(&[source.as_bytes(), account.as_bytes(), key.as_bytes()])
+}
+
+/// Hashes and compresses an event.
+pub fn pack(pipeline: &Pipeline, source: &Source, event: pipeline::Arrival) -> Arrival {
+    let name = source.name.as_str();
+    if let Some(version) = &event.unexpected_api_version {
+        UNEXPECTED_VERSIONS.with_label_values(&[name]).inc();
+        warn_seldom!(source = name, api_version = version, "webhook.unexpected_api_version");
+    }
+    if let Some(error) = &event.failed_expression {
+        FAILED_EXPRESSIONS.with_label_values(&[name]).inc();
+        warn_seldom!(source = name, expression = %error.expression, "webhook.expression_failed");
+    }
+    let payload = Payload::new(&event.headers, event.body.bytes());
+    let (scope, account) = (name.as_bytes(), event.account.as_bytes());
+    let dedup = match event.dedup {
+        pipeline::Dedup::Key { key, compare_bodies } => {
+            Dedup { key: digest(&[scope, account, key.as_bytes()]), compare_bodies, window: None }
+        }
+        pipeline::Dedup::TopicAndBody { window } => Dedup {
+            key: digest(&[scope, account, event.topic.as_bytes(), payload.sha256()]),
+            compare_bodies: false,
+            window: Some(window),
+        },
+    };
+    let entity = event.entity.map(|entity| Entity {
+        key: entity_key(name, &event.account, &entity.key),
+        version: entity.version.map(|version| digest(&[version.to_string().as_bytes()])),
+        tracked: source.api.is_some() || dedup.window.is_some(),
+    });
+    let route = |target: &pipeline::Target| Route {
+        target: target.name.clone(),
+        ordered: target.is_ordered(),
+    };
+    Arrival {
+        source: name.into(),
+        topic: event.topic,
+        account: event.account,
+        webhook_id: event.webhook_id.unwrap_or_default(),
+        origin: match event.origin {
+            pipeline::Origin::Webhook => Origin::Webhook,
+            pipeline::Origin::Backfill => Origin::Backfill,
+        },
+        received_at: None,
+        dedup,
+        entity,
+        payload,
+        routes: event.targets.iter().map(|index| route(&pipeline.targets[index])).collect(),
+    }
+}
+
+/// Whether `next` can join a batch. An empty batch takes anything.
+pub fn fits(batch: &[Arrival], bytes: usize, next: &Arrival) -> bool {
+    batch.is_empty()
+        || batch.len() < BATCH_EVENTS
+            && bytes + next.payload.stored_size() <= BATCH_BYTES
+            && next.can_follow(batch)
+}
+
+/// Stores arrivals in as many batches as they need.
+pub async fn enter_all(context: &Context, mut arrivals: &[Arrival]) -> Result<Vec<Accepted>> {
+    let mut answers = Vec::new();
+    while !arrivals.is_empty() {
+        let (mut size, mut bytes) = (0, 0);
+        while let Some(next) =
+            arrivals.get(size).filter(|next| fits(&arrivals[..size], bytes, next))
+        {
+            bytes += next.payload.stored_size();
+            size += 1;
+        }
+        let batch = arrivals.split_off(..size).expect("within its length");
+        let accepted = enter(context, batch).await?;
+        record(batch, &accepted);
+        answers.extend(accepted);
+    }
+    Ok(answers)
+}
+
+/// Stores a batch that [`fits`], then tells the workers. [`record`] it afterwards.
+pub async fn enter(context: &Context, batch: &[Arrival]) -> Result<Vec<Accepted>> {
+    let answers = context.store.accept(batch).await?;
+    let mut hints = BTreeMap::<&str, Vec<Hint>>::new();
+    for (arrival, answer) in batch.iter().zip(&answers) {
+        let &Accepted::Stored(event_id) = answer else { continue };
+        let share = share((&arrival.source, &arrival.account));
+        for route in &arrival.routes {
+            hints.entry(&route.target).or_default().push(Hint { event_id, share });
+        }
+    }
+    for (target, hints) in hints {
+        context.dispatch.publish(target, &hints);
+    }
+    Ok(answers)
+}
+
+/// The same on every replica.
+pub fn share(owner: impl std::hash::Hash) -> u32 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(owner) as u32
+}
+
+/// Logs and counts what has entered.
+pub fn record(batch: &[Arrival], answers: &[Accepted]) {
+    for (arrival, &answer) in batch.iter().zip(answers) {
+        let Arrival { source, topic, account, webhook_id, .. } = arrival;
+        RECEIVED.with_label_values(&[source, topic_label(topic)]).inc();
+        let (event_id, also) = match answer {
+            Accepted::Stored(id) => (Some(id), arrival.routes.is_empty().then_some(&UNROUTED)),
+            Accepted::Conflict(id) => (Some(id), Some(&CONFLICTS)),
+            Accepted::Duplicate(id) => (id, Some(&DUPLICATES)),
+        };
+        also.inspect(|counters| counters.with_label_values(&[source]).inc());
+        tracing::info!(
+            event_id,
+            webhook_id,
+            source,
+            topic,
+            account,
+            is_duplicate = matches!(answer, Accepted::Duplicate(_)),
+            is_conflict = matches!(answer, Accepted::Conflict(_)).then_some(true),
+            origin = (arrival.origin == Origin::Backfill).then_some("backfill"),
+            "webhook.received"
+        );
+    }
+}
+
+/// Senders choose their topics, so only the first so many get series of their own.
+fn topic_label(topic: &str) -> &str {
+    static SEEN: Mutex<Option<HashSet<String>>> = Mutex::new(None);
+    let mut seen = SEEN.lock().expect("no holder panics");
+    let seen = seen.get_or_insert_default();
+    if seen.contains(topic) || seen.len() < TOPIC_LABELS && seen.insert(topic.into()) {
+        topic
+    } else {
+        OTHER_TOPICS
+    }
+}

@@ -1,0 +1,40 @@
+//! A replay in the store's terms, whether it comes from a resource, the CLI or the console.
+
+use hookline_pipeline::{Replay, ReplayState};
+use hookline_store::{NewReplay, Selector, State};
+
+pub fn new_replay(replay: &Replay, uid: &str) -> NewReplay {
+    let any_of = |values: &[String]| (!values.is_empty()).then(|| values.to_vec());
+    let selector = Selector {
+        state: match replay.state {
+            ReplayState::DeadLettered => State::DeadLettered,
+            ReplayState::Delivered => State::Delivered,
+            ReplayState::Skipped => State::Skipped,
+            ReplayState::Unrouted => State::Unrouted,
+            ReplayState::Conflict => State::Conflict,
+        },
+        topics: any_of(&replay.topics.to_like()),
+        targets: any_of(&replay.targets),
+        sources: any_of(&replay.sources),
+        accounts: any_of(&replay.accounts),
+        // An id that is no number matches nothing; it must not widen the selection.
+        ids: any_of(&replay.ids).map(|ids| ids.iter().filter_map(|id| id.parse().ok()).collect()),
+        since: replay.since,
+        until: replay.until,
+        error_contains: replay.error_contains.clone(),
+        reason: None,
+        cause: None,
+    };
+    NewReplay {
+        name: replay.name.clone(),
+        uid: uid.into(),
+        selector,
+        to_target: replay.to_target.clone(),
+        dry_run: replay.dry_run,
+        canary_count: replay.canary_count,
+        max_failure_percent: replay.max_failure_percent,
+        pace: replay.rate_limit.map(|limit| limit.interval()),
+        new_idempotency_key: replay.new_idempotency_key,
+        suspended: replay.suspend,
+    }
+}

@@ -1,0 +1,1 @@
+//! Backfill, retention and erasure.

@@ -1,0 +1,1 @@
+//! Notifications, and the history behind the charts.

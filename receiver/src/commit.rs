@@ -1,0 +1,95 @@
+//! Group commit: each writer takes all that is waiting, so batches grow with the load.
+
+use crate::body::Place;
+use hookline_runtime::{Context, intake, warn_seldom};
+use hookline_store::{Accepted, Arrival};
+use std::{sync::Arc, time::Duration};
+use tokio::sync::{Mutex, mpsc, oneshot};
+use tokio::time::timeout;
+
+/// Two, so that one fills while the other waits for the disk.
+pub const WRITERS: usize = 2;
+/// The promise is an answer within three seconds.
+const DEADLINE: Duration = Duration::from_millis(2800);
+const WAITING: usize = 2048;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Uncommitted {
+    Overloaded,
+    Unavailable,
+}
+
+struct Waiter {
+    reply: oneshot::Sender<Accepted>,
+    _place: Place,
+}
+
+struct Queue {
+    waiting: mpsc::Receiver<(Arrival, Waiter)>,
+    /// What did not fit into the last batch.
+    next: Option<(Arrival, Waiter)>,
+}
+
+pub struct Commits(mpsc::Sender<(Arrival, Waiter)>);
+
+impl Commits {
+    pub fn start(context: &Context) -> Self {
+        let (sender, waiting) = mpsc::channel(WAITING);
+        let queue = Arc::new(Mutex::new(Queue { waiting, next: None }));
+        let context = Context { store: context.store.with_timeout(DEADLINE), ..context.clone() };
+        for _ in 0..WRITERS {
+            tokio::spawn(write(context.clone(), queue.clone()));
+        }
+        Self(sender)
+    }
+
+    pub async fn commit(&self, arrival: Arrival, place: Place) -> Result<Accepted, Uncommitted> {
+        let (reply, answer) = oneshot::channel();
+        self.0
+            .try_send((arrival, Waiter { reply, _place: place }))
+            .map_err(|_| Uncommitted::Overloaded)?;
+        timeout(DEADLINE, answer).await.ok().and_then(Result::ok).ok_or(Uncommitted::Unavailable)
+    }
+}
+
+async fn write(context: Context, queue: Arc<Mutex<Queue>>) {
+    loop {
+        let Some((batch, waiters)) = queue.lock().await.batch().await else { return };
+        match intake::enter(&context, &batch).await {
+            Ok(answers) => {
+                for (waiter, &answer) in waiters.into_iter().zip(&answers) {
+                    let _ = waiter.reply.send(answer);
+                }
+                intake::record(&batch, &answers);
+            }
+            Err(error) => warn_seldom!(%error, "webhook.not_stored"),
+        }
+    }
+}
+
+impl Queue {
+    /// `None` once the receiver is gone.
+    async fn batch(&mut self) -> Option<(Vec<Arrival>, Vec<Waiter>)> {
+        let (mut batch, mut waiters, mut bytes) = (Vec::new(), Vec::new(), 0);
+        loop {
+            let (arrival, waiter) = match self.next.take().or_else(|| self.waiting.try_recv().ok())
+            {
+                Some(next) => next,
+                None if batch.is_empty() => self.waiting.recv().await?,
+                None => break,
+            };
+            // It has had its 503, and would only hold up those that can still be answered.
+            if waiter.reply.is_closed() {
+                continue;
+            }
+            if !intake::fits(&batch, bytes, &arrival) {
+                self.next = Some((arrival, waiter));
+                break;
+            }
+            bytes += arrival.payload.stored_size();
+            batch.push(arrival);
+            waiters.push(waiter);
+        }
+        Some((batch, waiters))
+    }
+}

@@ -1,0 +1,103 @@
+//! Accepting, limiting and draining connections.
+
+use crate::Receiver;
+use hookline_runtime::warn_seldom;
+use http::{HeaderValue, header::CONNECTION};
+use hyper::{server::conn::http1, service::service_fn};
+use hyper_util::rt::TokioIo;
+use std::{convert::Infallible, pin::pin, sync::Arc, time::Duration};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::{Notify, Semaphore};
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+const MAX_CONNECTIONS: u32 = 3072;
+/// With fewer places than this left, each new connection ends the oldest. So connections that are
+/// slow or idle cannot keep others out, and need no time limit that a proxy's keep-alive could race.
+const SPARE_CONNECTIONS: usize = 512;
+/// Also the limit on a request's head.
+const BUFFER: usize = 16 << 10;
+/// How long senders get to learn, from `Connection: close`, that they should go elsewhere.
+const NOTICE: Duration = Duration::from_secs(2);
+/// How long a request may still take on a connection that is to end.
+const GRACE: Duration = Duration::from_secs(5);
+
+struct Server {
+    receiver: Arc<Receiver>,
+    evict: Notify,
+    stopping: CancellationToken,
+    closing: CancellationToken,
+}
+
+pub async fn serve(listener: TcpListener, receiver: Arc<Receiver>, stop: CancellationToken) {
+    let server = Arc::new(Server {
+        receiver,
+        evict: Notify::new(),
+        stopping: stop,
+        closing: CancellationToken::new(),
+    });
+    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS as usize));
+    let accept = async {
+        loop {
+            match listener.accept().await {
+                Ok((stream, _)) => {
+                    if places.available_permits() < SPARE_CONNECTIONS {
+                        server.evict.notify_one();
+                    }
+                    let (server, place) = (server.clone(), places.clone().acquire_owned().await);
+                    tokio::spawn(async move {
+                        server.converse(stream).await;
+                        drop(place);
+                    });
+                }
+                Err(error) => {
+                    warn_seldom!(%error, "connection.not_accepted");
+                    server.evict.notify_one();
+                    sleep(Duration::from_millis(10)).await;
+                }
+            }
+        }
+    };
+    let notice = async {
+        server.stopping.cancelled().await;
+        let all_gone = async {
+            while places.available_permits() < MAX_CONNECTIONS as usize {
+                sleep(Duration::from_millis(20)).await;
+            }
+        };
+        let _ = timeout(NOTICE, all_gone).await;
+    };
+    tokio::select! {
+        biased;
+        () = accept => {}
+        () = notice => {}
+    }
+    drop(listener);
+    server.closing.cancel();
+    let _ = places.acquire_many(MAX_CONNECTIONS).await;
+}
+
+impl Server {
+    async fn converse(&self, stream: TcpStream) {
+        let _ = stream.set_nodelay(true);
+        let service = service_fn(async |request| {
+            let mut response = self.receiver.answer(request).await;
+            if self.stopping.is_cancelled() {
+                response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+            }
+            Ok::<_, Infallible>(response)
+        });
+        // With half_close, a sender that shuts its side down after the request still gets its answer.
+        let mut http = http1::Builder::new();
+        http.max_buf_size(BUFFER).half_close(true).header_read_timeout(None);
+        let mut connection = pin!(http.serve_connection(TokioIo::new(stream), service));
+        tokio::select! {
+            biased;
+            _ = &mut connection => return,
+            () = self.evict.notified() => {}
+            () = self.closing.cancelled() => {}
+        }
+        connection.as_mut().graceful_shutdown();
+        let _ = timeout(GRACE, connection).await;
+    }
+}

@@ -1,0 +1,49 @@
+//! A held call as it is stored, so that what a person approves is what is sent, whatever the rules
+//! have become. Only the target's URL and credentials are those of the present spec.
+
+use hookline_pipeline::{Call, Target};
+use hookline_store::{HeldRequest, Job};
+use http::HeaderValue;
+use url::Position;
+
+/// The request, and its body unless that is the event's.
+pub fn snapshot<'a>(target: &Target, job: &Job, call: &'a Call) -> (HeldRequest, Option<&'a [u8]>) {
+    let text = |value: &HeaderValue| String::from_utf8_lossy(value.as_bytes()).into_owned();
+    let appended = call.url.path().strip_prefix(target.url.path().trim_end_matches('/'));
+    let request = HeldRequest {
+        method: call.method.to_string(),
+        path: appended.filter(|_| call.url.path() != target.url.path()).map(String::from),
+        content_type: call.content_type.as_ref().map(text),
+        idempotency_key: call.idempotency_key.as_ref().map(text),
+        fingerprint: call.fingerprint.map(hex::encode),
+        cost: call.cost,
+    };
+    let is_stored = call.body == job.body && target.payload == hookline_pipeline::Payload::Original;
+    (request, (!is_stored).then_some(&call.body))
+}
+
+pub fn approved(target: &Target, job: &Job) -> Option<Call> {
+    let (request, body) = job.approved.as_ref()?;
+    let header = |text: &Option<String>| text.as_ref()?.parse().ok();
+    let url = match &request.path {
+        Some(path) => {
+            let (base, query) =
+                (&target.url[..Position::AfterPath], &target.url[Position::AfterPath..]);
+            format!("{}{path}{query}", base.trim_end_matches('/'))
+        }
+        None => target.url.to_string(),
+    };
+    Some(Call {
+        method: request.method.parse().ok()?,
+        url: url.parse().ok()?,
+        body: body.as_ref().unwrap_or(&job.body).clone(),
+        content_type: header(&request.content_type),
+        idempotency_key: header(&request.idempotency_key),
+        fingerprint: request
+            .fingerprint
+            .as_ref()
+            .and_then(|text| hex::FromHex::from_hex(text).ok()),
+        cost: request.cost.filter(|_| target.budget.is_some()),
+        hold: None,
+    })
+}

@@ -1,0 +1,131 @@
+//! A target under one version of the spec, with its connections and its token.
+
+use super::excerpt::excerpt;
+use super::rules::{self, Decision};
+use super::verdict::Answer;
+use crate::metrics::TargetMetrics;
+use crate::outbound::{Client, Failure, Network, Reading, Reply, Tokens};
+use bytes::Bytes;
+use hookline_pipeline::{OAuth2, Payload, Pipeline, Target, retry_after};
+use hookline_store::Job;
+use http::header::{AUTHORIZATION, RETRY_AFTER};
+use http::{HeaderValue, Request, StatusCode};
+use jiff::Timestamp;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::{panic::resume_unwind, sync::Arc, time::Duration};
+use tokio::{sync::Semaphore, task::spawn_blocking, time::Instant};
+
+/// Enough to keep the connection after most responses. An endless or slow body is cut off.
+const READING: Reading = Reading { bytes: 32 << 10, time: Duration::from_secs(1) };
+/// Rules that take longer than this, or may because the body is large, run on another thread.
+const QUICK: Duration = Duration::from_millis(5);
+const SMALL_BODY: usize = 128 << 10;
+
+pub struct Endpoint {
+    pub pipeline: Arc<Pipeline>,
+    pub metrics: TargetMetrics,
+    index: usize,
+    client: Client,
+    tokens: Tokens,
+    rules_are_slow: AtomicBool,
+    /// One slow evaluation at a time: each may take many times its body in memory.
+    thread: Semaphore,
+}
+
+impl Endpoint {
+    pub fn new(network: &Network, pipeline: Arc<Pipeline>, index: usize) -> Self {
+        let target = &pipeline.targets[index];
+        Self {
+            metrics: TargetMetrics::new(&target.name),
+            client: network.client(target.tls.as_ref()),
+            tokens: Tokens::default(),
+            rules_are_slow: AtomicBool::new(false),
+            thread: Semaphore::new(1),
+            index,
+            pipeline,
+        }
+    }
+
+    pub fn target(&self) -> &Target {
+        &self.pipeline.targets[self.index]
+    }
+
+    pub fn lease(&self) -> Duration {
+        let refetch = if self.target().payload == Payload::Current { 30 } else { 0 };
+        self.target().timeout + Duration::from_secs(10 + refetch)
+    }
+
+    /// Runs the rules without letting them hold up other targets.
+    pub async fn decide(self: &Arc<Self>, job: Job) -> (Job, Decision) {
+        let reads_body = self.target().has_rules() || self.target().is_ordered();
+        if !reads_body || job.body.len() <= SMALL_BODY && !self.rules_are_slow.load(Relaxed) {
+            return self.decide_now(job);
+        }
+        let (_turn, endpoint) = (self.thread.acquire().await, self.clone());
+        spawn_blocking(move || endpoint.decide_now(job))
+            .await
+            .unwrap_or_else(|error| resume_unwind(error.into_panic()))
+    }
+
+    fn decide_now(&self, job: Job) -> (Job, Decision) {
+        let started = Instant::now();
+        let decision = rules::decide(&self.pipeline, self.target(), &job);
+        self.rules_are_slow.store(self.target().has_rules() && started.elapsed() > QUICK, Relaxed);
+        (job, decision)
+    }
+
+    pub async fn send(&self, request: Request<Bytes>, deadline: Instant) -> Answer {
+        let mut tokens = Vec::new();
+        let reply = match &self.target().oauth2 {
+            Some(oauth2) => {
+                Box::pin(self.send_with_token(request, oauth2, &mut tokens, deadline)).await
+            }
+            None => self.client.send(request, deadline, READING).await,
+        };
+        let reply = match reply {
+            Ok(reply) => reply,
+            Err(failure) => return Answer::None(failure),
+        };
+        let status = reply.status.as_u16();
+        let wait = reply
+            .headers
+            .get(RETRY_AFTER)
+            .and_then(|value| retry_after(value.to_str().ok()?, Timestamp::now()));
+        let failed =
+            self.target().responses.classify(status) != hookline_pipeline::Verdict::Success;
+        let excerpt =
+            if failed { excerpt(&reply.body, self.target(), &tokens) } else { String::new() };
+        Answer::Status { status, retry_after: wait, excerpt }
+    }
+
+    /// Renews the token once if the target refuses it. `used` gathers the tokens that were sent.
+    async fn send_with_token(
+        &self,
+        mut request: Request<Bytes>,
+        oauth2: &OAuth2,
+        used: &mut Vec<String>,
+        deadline: Instant,
+    ) -> Result<Reply, Failure> {
+        let grant = || {
+            let grant = Request::post(oauth2.token_url.as_str())
+                .body(Bytes::from(oauth2.form.expose().to_owned()));
+            let mut grant = grant.expect("the URL was checked with the spec");
+            *grant.headers_mut() = oauth2.headers.clone();
+            grant
+        };
+        loop {
+            let token = self
+                .tokens
+                .get(&self.client, grant, used.last().map(String::as_str), deadline)
+                .await?;
+            let bearer =
+                HeaderValue::try_from(format!("Bearer {token}")).expect("a token is printable");
+            request.headers_mut().insert(AUTHORIZATION, bearer);
+            used.push(token);
+            let reply = self.client.send(request.clone(), deadline, READING).await?;
+            if reply.status != StatusCode::UNAUTHORIZED || used.len() > 1 {
+                return Ok(reply);
+            }
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! The request that a target gets. Pure.
+
+use bytes::Bytes;
+use hookline_pipeline::{Call, Target};
+use hookline_runtime::trace::{Span, TRACEPARENT};
+use hookline_store::{Job, digest};
+use http::header::CONTENT_TYPE;
+use http::{HeaderName, HeaderValue, Request};
+use jiff::Timestamp;
+use uuid::Uuid;
+
+const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
+const EVENT_ID: HeaderName = HeaderName::from_static("hookline-event-id");
+const TOPIC: HeaderName = HeaderName::from_static("hookline-topic");
+const ACCOUNT: HeaderName = HeaderName::from_static("hookline-account");
+const ATTEMPT: HeaderName = HeaderName::from_static("hookline-attempt");
+const RECEIVED_AT: HeaderName = HeaderName::from_static("hookline-received-at");
+const ORIGIN: HeaderName = HeaderName::from_static("hookline-origin");
+const REPLAY: HeaderName = HeaderName::from_static("hookline-replay");
+
+/// An `Idempotency-Key`.
+pub enum Key {
+    /// Worked out from the event and the target, so it need not be stored.
+    Default(Uuid),
+    Custom(String),
+}
+
+impl Key {
+    pub fn of(job: &Job, target: &str, by_rule: Option<&HeaderValue>) -> Self {
+        let default = || identity(job, target);
+        let by_rule = by_rule.map(|key| String::from_utf8_lossy(key.as_bytes()).into_owned());
+        match (job.key.as_deref(), by_rule, &job.key_suffix) {
+            (Some(""), ..) | (None, None, None) => Self::Default(default()),
+            (Some(fixed), ..) => Self::Custom(fixed.into()),
+            (None, Some(key), None) => Self::Custom(key),
+            (None, key, Some(suffix)) => {
+                Self::Custom(format!("{}-{suffix}", key.unwrap_or_else(|| default().to_string())))
+            }
+        }
+    }
+
+    pub fn custom(&self) -> Option<&str> {
+        match self {
+            Self::Default(_) => None,
+            Self::Custom(key) => Some(key),
+        }
+    }
+}
+
+/// Ids begin again in a new or restored database. With the time of arrival, keys still differ.
+fn identity(job: &Job, scope: &str) -> Uuid {
+    let received_at = job.received_at.as_microsecond();
+    let hash = digest(&[&job.event_id.to_le_bytes(), &received_at.to_le_bytes(), scope.as_bytes()]);
+    uuid::Builder::from_random_bytes(hash.into_bytes()).into_uuid()
+}
+
+pub fn build(
+    target: &Target,
+    job: &Job,
+    call: Call,
+    key: &Key,
+    span: Option<&Span>,
+    now: Timestamp,
+) -> Request<Bytes> {
+    let text = |text: &str| {
+        HeaderValue::from_str(text).expect("intake and the rules let no control character in")
+    };
+    let key = match key {
+        Key::Default(uuid) => text(uuid.hyphenated().encode_lower(&mut Uuid::encode_buffer())),
+        Key::Custom(key) => text(key),
+    };
+    let mut headers = job.headers.clone();
+    headers.extend(target.headers.clone());
+    if let Some(content_type) = call.content_type {
+        headers.insert(CONTENT_TYPE, content_type);
+    }
+    target.sign(&mut headers, &key, &call.body, now);
+    headers.insert(IDEMPOTENCY_KEY, key);
+    headers.insert(EVENT_ID, job.event_id.into());
+    headers.insert(TOPIC, text(&job.topic));
+    headers.insert(ACCOUNT, text(&job.account));
+    headers.insert(ATTEMPT, (job.calls + 1).into());
+    headers.insert(RECEIVED_AT, text(&job.received_at.to_string()));
+    headers.insert(ORIGIN, text(&job.origin));
+    if let Some(replay) = &job.replay {
+        headers.insert(REPLAY, text(replay));
+    }
+    match span {
+        Some(span) => span.inject(&mut headers),
+        // Without tracing, all calls for an event still share a trace id.
+        None => drop(headers.entry(TRACEPARENT).or_insert_with(|| {
+            let trace = identity(job, "");
+            text(&format!("00-{}-{:016x}-01", trace.simple(), trace.as_u64_pair().1))
+        })),
+    }
+    let mut request = Request::new(call.body);
+    (*request.method_mut(), *request.uri_mut(), *request.headers_mut()) =
+        (call.method, call.url, headers);
+    request
+}
