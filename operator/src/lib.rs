@@ -1,12 +1,38 @@
-//! The Kubernetes controllers.
+//! The Kubernetes controllers: one for `WebhookPipeline`, and one for `DeadLetterReplay`.
 
+mod cluster;
+mod conditions;
+mod installation;
+mod leader;
+mod metrics;
+mod pipeline;
+mod problem;
+mod replay;
+
+pub use installation::Args;
+
+use anyhow::Context as _;
+use cluster::Scope;
+use futures::future::join_all;
+use installation::Installation;
+use kube::{Client, runtime::reflector};
+use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
-/// The operator's flags.
-#[derive(clap::Args, Clone)]
-pub struct Args {}
+/// Runs the controllers whenever this replica is the leader, until `stop`.
+pub async fn run(args: Args, stop: CancellationToken) -> anyhow::Result<()> {
+    metrics::register();
+    let client = Client::try_default().await.context("connecting to Kubernetes")?;
+    let installation = Arc::new(Installation::open(args.clone(), &client).await?);
+    let scopes = Scope::all(&client, &args.watch_namespaces);
+    let lead = async || {
+        join_all(scopes.iter().map(|scope| control(scope, installation.clone()))).await;
+    };
+    leader::whenever_elected(&client, &args, lead, stop).await
+}
 
-/// Runs the controllers until `stop`.
-pub async fn run(_args: Args, _stop: CancellationToken) -> anyhow::Result<()> {
-    anyhow::bail!("the operator has no controllers yet")
+async fn control(scope: &Scope, installation: Arc<Installation>) {
+    let (replays, replay_writer) = reflector::store();
+    let (context, pipelines) = pipeline::controller(scope, installation, replays);
+    tokio::join!(pipelines, replay::controller(scope, replay_writer, context));
 }

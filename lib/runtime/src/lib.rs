@@ -3,6 +3,7 @@
 
 mod depth;
 mod gauges;
+mod health;
 pub mod intake;
 pub mod metrics;
 mod prepare;
@@ -12,6 +13,7 @@ pub mod trace;
 
 pub use depth::{Waiting, depth, target_depth};
 pub use gauges::Gauges;
+pub use health::{Trouble, troubles};
 pub use prepare::prepare;
 pub use replay::new_replay;
 pub use throttle::Throttle;

@@ -1,0 +1,117 @@
+//! What all pipelines share: the operator's flags, Postgres and NATS.
+
+use anyhow::Context;
+use hookline_dispatch::Nats;
+use k8s_openapi::api::core::v1::Secret;
+use kube::{Api, Client, api::PostParams, core::ObjectMeta};
+use sha2::{Digest, Sha256};
+use std::collections::BTreeMap;
+
+/// The operator's flags.
+#[derive(clap::Args, Clone)]
+pub struct Args {
+    /// Names the Lease (NAME-operator) and the Secret of generated passwords (NAME-credentials)
+    #[arg(long, value_name = "NAME", default_value = "hookline")]
+    pub(crate) installation: String,
+    /// This replica's name in the Lease [default: a random one]
+    #[arg(long, env = "POD_NAME", value_name = "NAME")]
+    pub(crate) identity: Option<String>,
+    /// Run only the pipelines of this namespace; may be repeated
+    #[arg(long = "watch-namespace", value_name = "NAMESPACE")]
+    pub(crate) watch_namespaces: Vec<String>,
+    /// The image of receivers and workers
+    #[arg(long)]
+    pub(crate) image: String,
+    /// When their nodes pull it
+    #[arg(long, default_value = "IfNotPresent", value_parser = ["Always", "IfNotPresent", "Never"])]
+    pub(crate) image_pull_policy: String,
+    /// A pull Secret in each pipeline's namespace; may be repeated
+    #[arg(long = "image-pull-secret", value_name = "NAME")]
+    pub(crate) image_pull_secrets: Vec<String>,
+    /// Give pipelines a NetworkPolicy that lets this namespace reach their metrics; may be repeated
+    #[arg(long = "metrics-namespace", value_name = "NAMESPACE")]
+    pub(crate) metrics_namespaces: Vec<String>,
+    /// Postgres, as a user who may create roles and schemas. Here and in the NATS URL, the password
+    /// GENERATED stands for the one in the credentials Secret
+    #[arg(long, env = "HOOKLINE_DATABASE_URL", hide_env_values = true, value_name = "URL")]
+    database_url: String,
+    /// The most connections that one pipeline's role may hold
+    #[arg(long, default_value_t = 150, value_name = "N")]
+    pub(crate) connections_per_pipeline: u32,
+    #[command(flatten)]
+    nats: hookline_dispatch::Settings,
+}
+
+pub struct Installation {
+    /// With the generated passwords filled in.
+    pub args: Args,
+    pub postgres: hookline_store::Installation,
+    pub nats: Nats,
+    role_key: String,
+}
+
+impl Installation {
+    pub async fn open(mut args: Args, client: &Client) -> anyhow::Result<Self> {
+        let name = format!("{}-credentials", args.installation);
+        let secret = credentials(client, &name).await.context(format!("getting Secret {name}"))?;
+        let value = |key: &str| -> anyhow::Result<String> {
+            let value = secret.data.as_ref().and_then(|data| data.get(key));
+            let value = value.context(format!("Secret {name} has no key {key}"))?;
+            Ok(str::from_utf8(&value.0)?.trim_end().into())
+        };
+        let fill = |url: &str, key| -> anyhow::Result<String> {
+            Ok(url.replace(":GENERATED@", &format!(":{}@", value(key)?)))
+        };
+        args.database_url = fill(&args.database_url, "postgres-password")?;
+        args.nats.nats_url =
+            args.nats.nats_url.map(|url| fill(&url, "nats-password")).transpose()?;
+        Ok(Self {
+            postgres: hookline_store::Installation::open(&args.database_url)?,
+            nats: Nats::connect(&args.nats).await?,
+            role_key: value("role-key")?,
+            args,
+        })
+    }
+
+    /// Derived, not stored: pods that run keep working when a pipeline's Secrets are deleted.
+    pub fn role_password(&self, namespace: &str, name: &str) -> String {
+        hex::encode(Sha256::digest(format!("{namespace}/{name}/{}", self.role_key)))
+    }
+}
+
+impl Args {
+    /// The variables that tell a pipeline's pods where Postgres and NATS are.
+    pub(crate) fn pod_environment(&self, database_url: &str) -> BTreeMap<String, String> {
+        let variables = [
+            ("HOOKLINE_DATABASE_URL", Some(database_url.into())),
+            ("PGSSLROOTCERT", std::env::var("PGSSLROOTCERT").ok()),
+            ("HOOKLINE_NATS_URL", self.nats.nats_url.clone()),
+            ("HOOKLINE_NATS_CA", self.nats.nats_ca.clone()),
+            ("HOOKLINE_NATS_CREDENTIALS", self.nats.nats_credentials.clone()),
+            ("HOOKLINE_NATS_REPLICAS", Some(self.nats.nats_replicas.to_string())),
+        ];
+        variables.into_iter().filter_map(|(name, value)| Some((name.into(), value?))).collect()
+    }
+}
+
+pub fn random_token() -> String {
+    hex::encode(rand::random::<[u8; 24]>())
+}
+
+/// Creates the Secret unless it exists. Nothing owns it, so it lasts as long as the volumes do.
+async fn credentials(client: &Client, name: &str) -> kube::Result<Secret> {
+    let secrets = Api::<Secret>::default_namespaced(client.clone());
+    let keys = ["postgres-password", "nats-password", "role-key"];
+    let fresh = Secret {
+        metadata: ObjectMeta { name: Some(name.into()), ..Default::default() },
+        string_data: Some(keys.map(|key| (key.into(), random_token())).into()),
+        ..Default::default()
+    };
+    match secrets.get_opt(name).await? {
+        Some(secret) => Ok(secret),
+        None => match secrets.create(&PostParams::default(), &fresh).await {
+            Err(kube::Error::Api(status)) if status.is_already_exists() => secrets.get(name).await,
+            created => created,
+        },
+    }
+}

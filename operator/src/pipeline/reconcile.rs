@@ -1,0 +1,214 @@
+//! One look at one pipeline.
+
+use super::autoscale::{History, Load, decide};
+use super::converge::{Progress, converge};
+use super::read::{Owner, secret_names};
+use super::report::{self, EXPORTED, Findings};
+use super::tracker::Versions;
+use super::{Context, Object, Running, build::Child, cleanup, rollout};
+use crate::cluster::{announce, beside, write_status};
+use crate::{conditions, metrics, problem::Problem};
+use hookline_crds::{AutoscalingMode, WebhookPipelineStatus};
+use hookline_store::{Status, schema_name};
+use k8s_openapi::api::apps::v1::Deployment;
+use kube::api::{Patch, PatchParams};
+use kube::core::PartialObjectMetaExt;
+use kube::runtime::{controller::Action, events::EventType, reflector::ObjectRef};
+use kube::{Resource, ResourceExt};
+use serde_json::json;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+const POLL: Duration = Duration::from_secs(3);
+/// Repairs what no watch reports.
+const RESYNC: Duration = Duration::from_secs(300);
+const RETRY_STALLED: Duration = Duration::from_secs(60);
+/// Other failures are retried after a poll more each time, up to so many.
+const MOST_POLLS_BETWEEN_RETRIES: u32 = 5;
+/// The least time between two statuses that differ only in their figures.
+const FIGURES_EVERY: Duration = Duration::from_secs(5);
+
+#[derive(Default)]
+pub struct Memory {
+    converged: Option<Converged>,
+    progress: Progress,
+    has_stream: bool,
+    work: Option<Status>,
+    scaling: History,
+    /// The watch may not show it yet.
+    reported: Option<(Instant, WebhookPipelineStatus)>,
+}
+
+struct Converged {
+    at: Instant,
+    generation: Option<i64>,
+    outcome: Result<(), Problem>,
+    failures: u32,
+}
+
+impl Memory {
+    /// The outcome of converging, if nothing calls for doing it again.
+    fn outcome(&self, object: &Object, noticed: &Versions) -> Option<Result<(), Problem>> {
+        let Converged { at, generation, outcome, failures } = self.converged.as_ref()?;
+        let lasts = match outcome {
+            Ok(()) => RESYNC,
+            Err(problem) if problem.stalled => RETRY_STALLED,
+            Err(_) => POLL * MOST_POLLS_BETWEEN_RETRIES.min(*failures),
+        };
+        let known = |(object, version)| self.progress.versions.get(object) == Some(version);
+        let unchanged = *generation == object.meta().generation && noticed.iter().all(known);
+        (unchanged && at.elapsed() < lasts).then(|| outcome.clone())
+    }
+
+    fn record(&mut self, object: &Object, outcome: Result<(), Problem>) -> Result<(), Problem> {
+        let earlier = self.converged.as_ref().map_or(0, |converged| converged.failures);
+        self.converged = Some(Converged {
+            at: Instant::now(),
+            generation: object.meta().generation,
+            failures: if outcome.is_ok() { 0 } else { earlier + 1 },
+            outcome: outcome.clone(),
+        });
+        outcome
+    }
+}
+
+pub async fn reconcile(object: Arc<Object>, context: Arc<Context>) -> Result<Action, Problem> {
+    let (object, context) = (&*object, &*context);
+    let owner: Owner = object.meta().clone().into_response_partial();
+    if let Some(deleted_at) = &owner.metadata.deletion_timestamp {
+        return cleanup::finalize(context, object, &owner, deleted_at.0).await;
+    }
+    cleanup::follow_policy(context, object).await?;
+
+    let secrets = object.0.iter().flat_map(|resource| secret_names(&resource.spec)).collect();
+    let (memory, noticed) = context.tracker.visit(object, secrets);
+    let memory = &mut *memory.lock().await;
+    let mut readiness = match memory.outcome(object, &noticed) {
+        Some(outcome) => outcome,
+        None => {
+            let outcome = converge(context, object, &owner, &mut memory.progress).await;
+            memory.record(object, outcome)
+        }
+    };
+
+    let deployment = |child: Child| {
+        let name = ObjectRef::new(&child.name(&owner.name_any()));
+        context.deployments.get(&name.within(&owner.namespace()?))
+    };
+    let running = context.tracker.running(&owner.metadata);
+    if let Some(running) = &running {
+        let load = observe(context, running, memory).await;
+        if let Some(workers) = deployment(Child::Workers) {
+            scale(context, object, running, &workers, load.clone().ok(), memory).await;
+        }
+        readiness = readiness.and(load.map(drop));
+    }
+
+    let (receivers, workers) = (deployment(Child::Receivers), deployment(Child::Workers));
+    if let Some(rollout) = &mut memory.progress.rollout {
+        readiness = readiness.and(rollout.check(receivers.as_deref(), workers.as_deref()));
+    }
+    let previous = match &memory.reported {
+        Some((_, status)) => status.clone(),
+        None => object.0.as_ref().ok().and_then(|it| it.status.clone()).unwrap_or_default(),
+    };
+    let findings = Findings {
+        generation: owner.metadata.generation,
+        readiness,
+        workers: rollout::ready(workers.as_deref()),
+        work: running.as_deref().zip(memory.work.as_ref()),
+    };
+    publish(context, object, &previous, report::status(&previous, findings), memory).await?;
+    Ok(Action::requeue(POLL))
+}
+
+async fn observe(
+    context: &Context,
+    running: &Running,
+    memory: &mut Memory,
+) -> Result<Load, Problem> {
+    let Running { pipeline, store, .. } = running;
+    let before = memory.work.take();
+    let work = store.status().await.inspect_err(|_| {
+        // The database may come back from a backup, or without the role.
+        memory.progress.prepared = None;
+        memory.converged.take_if(|converged| converged.outcome.is_ok());
+    })?;
+    let load = Load::of(pipeline, before.as_ref(), memory.work.insert(work));
+    context.stop_deleted_replays(running).await?;
+    if !memory.has_stream {
+        let stream =
+            context.installation.nats.dispatch(&schema_name(&pipeline.namespace, &pipeline.name));
+        memory.has_stream = stream.create_stream().await.is_ok();
+    }
+    Ok(load)
+}
+
+async fn scale(
+    context: &Context,
+    object: &Object,
+    running: &Running,
+    workers: &Deployment,
+    load: Option<Load>,
+    memory: &mut Memory,
+) {
+    let spec = &running.spec.worker.autoscaling;
+    if spec.mode == AutoscalingMode::Unmanaged {
+        memory.scaling = History::default();
+        return;
+    }
+    let current = rollout::replicas(workers);
+    let (wanted, history) = decide(memory.scaling, Instant::now(), current, load, spec);
+    if wanted != current {
+        // The version makes sure that `current` is current.
+        let version = json!({"resourceVersion": workers.resource_version()});
+        let patch = Patch::Merge(json!({"metadata": version, "spec": {"replicas": wanted}}));
+        let (api, name) = (beside::<Deployment>(&context.client, object), workers.name_any());
+        if let Err(error) = api.patch_scale(&name, &PatchParams::default(), &patch).await {
+            let error = Problem::from(error);
+            return tracing::info!(namespace = object.namespace(), name, %error, "operator.scale_put_off");
+        }
+        let why = match load.filter(|_| (spec.min_replicas..=spec.max_replicas).contains(&current))
+        {
+            Some(load) => format!("{} deliveries could be made now", load.depth),
+            None => format!("the bounds are {} and {}", spec.min_replicas, spec.max_replicas),
+        };
+        let reason = if wanted > current { "ScaledUp" } else { "ScaledDown" };
+        let note = format!("from {current} to {wanted} workers: {why}");
+        announce(&context.client, object, EventType::Normal, reason, &note).await;
+    }
+    memory.scaling = history;
+}
+
+async fn publish(
+    context: &Context,
+    object: &Object,
+    previous: &WebhookPipelineStatus,
+    status: WebhookPipelineStatus,
+    memory: &mut Memory,
+) -> Result<(), Problem> {
+    let (namespace, name) = (object.namespace().unwrap_or_default(), object.name_any());
+    for kind in EXPORTED {
+        let holds = conditions::holds(&status.conditions, kind);
+        metrics::CONDITION.with_label_values(&[&namespace, &name, kind]).set(holds.into());
+    }
+    let recently = memory.reported.as_ref().is_some_and(|(at, _)| at.elapsed() < FIGURES_EVERY);
+    if status == *previous || recently && status.conditions == previous.conditions {
+        return Ok(());
+    }
+    write_status(&context.client, object, &status).await?;
+
+    for kind in EXPORTED {
+        let Some(new) = conditions::changed(&previous.conditions, &status.conditions, kind) else {
+            continue;
+        };
+        let type_ = match &*new.reason {
+            "Healthy" if !conditions::holds(&previous.conditions, kind) => continue,
+            "Healthy" | "Applied" | rollout::ROLLING_OUT => EventType::Normal,
+            _ => EventType::Warning,
+        };
+        announce(&context.client, object, type_, &new.reason, &new.message).await;
+    }
+    memory.reported = Some((Instant::now(), status));
+    Ok(())
+}

@@ -1,0 +1,51 @@
+//! A pipeline for unit tests. Each function takes the fields that differ from the minimal spec.
+
+use super::build::{Blueprint, Desired};
+use super::read::Owner;
+use super::validate::{Inputs, Valid, validate};
+use crate::Args;
+use clap::{Args as _, Command, FromArgMatches};
+use hookline_store::{Status, TargetStatus};
+use jiff::Timestamp;
+use k8s_openapi::ByteString;
+use serde_json::{Value, from_value, json};
+
+pub fn owner() -> Owner {
+    from_value(json!({"metadata": {"name": "shop", "namespace": "retail", "uid": "1"}})).unwrap()
+}
+
+pub fn inputs(fields: Value) -> Inputs {
+    let mut spec = json!({
+        "sources": [{"name": "shopify", "provider": "Shopify", "secretRefs": [{"name": "shopify", "key": "secret"}]}],
+        "targets": [{"name": "erp", "url": "http://erp/orders"}],
+    });
+    spec.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    let value = ByteString(b"hunter2".into());
+    let secrets = json!({"shopify": {"secret": value, "unrelated": value}});
+    from_value(json!({"spec": spec, "secrets": secrets})).unwrap()
+}
+
+pub fn valid(fields: Value) -> Valid {
+    validate(&owner(), inputs(fields)).unwrap()
+}
+
+pub fn built(fields: Value) -> Desired {
+    let url = "postgres://shop:hunter2@db";
+    let command = Args::augment_args(Command::new("operator"));
+    let flags = command.get_matches_from(["operator", "--image=hookline", "--database-url", url]);
+    let args = Args::from_arg_matches(&flags).unwrap();
+    let blueprint = Blueprint {
+        args: &args,
+        owner: &owner(),
+        valid: &valid(fields),
+        environment: args.pod_environment(url),
+        admin_token: "hunter2".into(),
+    };
+    blueprint.build()
+}
+
+/// The store's view of that pipeline, an hour into 1970.
+pub fn status(erp: TargetStatus) -> Status {
+    let now = Timestamp::from_second(3600).unwrap();
+    Status { now, targets: vec![TargetStatus { name: "erp".into(), ..erp }], sources: Vec::new() }
+}

@@ -1,0 +1,209 @@
+//! Step two: a spec and its Secrets become something that can be deployed, or a problem. No I/O.
+
+use super::read::Owner;
+use crate::problem::Problem;
+use hookline_crds::{EnvSpec, SecretKeyRef, WebhookPipeline, WebhookPipelineSpec};
+use hookline_pipeline::{FieldError, Pipeline, Secrets, compile, manifest, secret_refs};
+use k8s_openapi::ByteString;
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+use url::Url;
+
+const STORAGE_FIELD: &str = "spec.storage.postgres.urlFrom";
+
+/// All that the pipeline's author decides.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Inputs {
+    pub spec: WebhookPipelineSpec,
+    pub secrets: BTreeMap<String, BTreeMap<String, ByteString>>,
+}
+
+pub struct Valid {
+    /// With only the keys that the spec names.
+    pub inputs: Inputs,
+    pub pipeline: Pipeline,
+    /// The file that the pods read.
+    pub manifest: String,
+    /// The URL of its own database, if it has one.
+    pub storage_url: Option<String>,
+    /// The pod templates' variables, by component and name.
+    pub variables: BTreeMap<(&'static str, String), String>,
+}
+
+pub fn validate(owner: &Owner, mut inputs: Inputs) -> Result<Valid, Problem> {
+    let spec = inputs.spec.clone();
+    let secrets = inputs.values();
+    let resource = WebhookPipeline { metadata: owner.metadata.clone(), spec, status: None };
+    let spec = &resource.spec;
+
+    let mut errors = Vec::new();
+    let mut variables = BTreeMap::new();
+    for (component, EnvSpec { name, value, value_from }) in templated(spec) {
+        let value = match value_from {
+            Some(from) => text(&secrets, &from.secret_key_ref),
+            None => Ok(value.clone().unwrap_or_default()),
+        };
+        let field = format!("spec.{component}.podTemplate.env[{name}]");
+        match value {
+            Ok(value) => drop(variables.insert((component, name.clone()), value)),
+            Err(message) => errors.push(FieldError::new(field, message)),
+        }
+    }
+    let storage_url = inputs.storage_url().map_err(|error| errors.push(error)).unwrap_or_default();
+
+    let named = references(spec);
+    let pipeline = match compile(&resource, &secrets) {
+        Ok(pipeline) if errors.is_empty() => pipeline,
+        compiled => {
+            errors.extend(compiled.err().into_iter().flatten());
+            let absent: Vec<_> = named.iter().filter_map(|key| secrets.value(key).err()).collect();
+            // Another controller may be about to write the Secret, so that is not stalled.
+            let only_secrets = errors.iter().all(|error| absent.contains(&error.message));
+            let problem = Problem::from(errors);
+            return Err(if only_secrets {
+                Problem::waiting("SecretMissing", problem)
+            } else {
+                problem
+            });
+        }
+    };
+
+    for (name, data) in &mut inputs.secrets {
+        data.retain(|key, _| {
+            named.contains(&SecretKeyRef { name: name.clone(), key: key.clone() })
+        });
+    }
+    let manifest = manifest::write(&as_pods_need_it(resource), &secrets);
+    Ok(Valid { inputs, pipeline, manifest, storage_url, variables })
+}
+
+impl Inputs {
+    pub fn storage_url(&self) -> Result<Option<String>, FieldError> {
+        let Some(storage) = &self.spec.storage else { return Ok(None) };
+        let url = text(&self.values(), &storage.postgres.url_from.secret_key_ref);
+        url.and_then(remote_only).map(Some).map_err(|error| FieldError::new(STORAGE_FIELD, error))
+    }
+
+    fn values(&self) -> Secrets {
+        let mut secrets = Secrets::default();
+        for (name, data) in &self.secrets {
+            secrets.insert(name, data.iter().map(|(key, value)| (key.clone(), value.0.clone())));
+        }
+        secrets
+    }
+}
+
+pub fn references(spec: &WebhookPipelineSpec) -> BTreeSet<SecretKeyRef> {
+    let storage = spec.storage.iter().map(|storage| &storage.postgres.url_from);
+    let variables = templated(spec).filter_map(|(_, variable)| variable.value_from.as_ref());
+    let own = storage.chain(variables).map(|from| from.secret_key_ref.clone());
+    own.chain(secret_refs(spec)).collect()
+}
+
+fn templated(spec: &WebhookPipelineSpec) -> impl Iterator<Item = (&'static str, &EnvSpec)> {
+    let templates =
+        [("receiver", &spec.receiver.pod_template), ("worker", &spec.worker.pod_template)];
+    templates.into_iter().flat_map(|(component, template)| {
+        template
+            .iter()
+            .flat_map(|template| &template.env)
+            .map(move |variable| (component, variable))
+    })
+}
+
+/// The value as an environment variable can hold it.
+fn text(secrets: &Secrets, reference: &SecretKeyRef) -> Result<String, String> {
+    let text = str::from_utf8(secrets.value(reference)?).ok().filter(|text| !text.contains('\0'));
+    text.map(String::from).ok_or_else(|| "the value is not text".into())
+}
+
+/// The operator opens this URL too, so it must not reach the operator's files or sockets.
+fn remote_only(text: String) -> Result<String, String> {
+    const PARAMETERS: [&str; 7] =
+        ["sslmode", "user", "password", "dbname", "port", "options", "application_name"];
+    // These sqlx ignores. Hosted databases put them in the URLs that they hand out.
+    const IGNORED: [&str; 2] = ["channel_binding", "connect_timeout"];
+
+    let url = Url::parse(&text).map_err(|error| format!("the value is not a URL: {error}"))?;
+    if !matches!(url.scheme(), "postgres" | "postgresql") {
+        return Err("the URL must start with postgres://".into());
+    }
+    if url.host_str().is_none_or(|host| host.is_empty() || host.contains('%')) {
+        return Err("the URL must name a host".into());
+    }
+    let allowed = |name: &str| PARAMETERS.contains(&name) || IGNORED.contains(&name);
+    match url.query_pairs().all(|(name, _)| allowed(&name)) {
+        true => Ok(text),
+        false => Err(format!("the URL may have only the parameters {}", PARAMETERS.join(", "))),
+    }
+}
+
+/// Without the fields that only the operator reads, so that changing them restarts no pod.
+fn as_pods_need_it(mut resource: WebhookPipeline) -> WebhookPipeline {
+    let spec = &mut resource.spec;
+    spec.worker = hookline_crds::WorkerSpec {
+        concurrency: spec.worker.concurrency,
+        autoscaling: hookline_crds::AutoscalingSpec {
+            backlog_per_replica: spec.worker.autoscaling.backlog_per_replica,
+            ..<_>::default()
+        },
+        ..<_>::default()
+    };
+    (spec.receiver, spec.expose, spec.storage, spec.deletion_policy) = Default::default();
+    resource
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pipeline::testing::{inputs, owner, valid};
+    use serde_json::{Value, json};
+
+    fn problem(spec: Value) -> Problem {
+        validate(&owner(), inputs(spec)).err().expect("the spec is refused")
+    }
+
+    #[test]
+    fn a_missing_secret_is_named_and_awaited() {
+        let from = json!({"secretKeyRef": {"name": "absent", "key": "url"}});
+        for spec in [
+            json!({"targets": [{"name": "erp", "urlFrom": from}]}),
+            json!({"storage": {"postgres": {"urlFrom": from}}}),
+            json!({"worker": {"podTemplate": {"env": [{"name": "OTEL_X", "valueFrom": from}]}}}),
+        ] {
+            let problem = problem(spec);
+            assert_eq!((problem.reason, problem.stalled), ("SecretMissing", false), "{problem}");
+            assert!(problem.message.contains("\"absent\""), "{problem}");
+        }
+    }
+
+    #[test]
+    fn a_bad_field_is_named_and_stalls() {
+        let target = json!({"name": "erp", "url": "http://erp", "filter": "bdy.paid"});
+        let problem = problem(json!({"targets": [target]}));
+        assert!(problem.stalled && problem.message.starts_with("spec.targets[0].filter"));
+    }
+
+    #[test]
+    fn keys_that_the_spec_does_not_name_go_no_further() {
+        assert_eq!(Vec::from_iter(valid(json!({})).inputs.secrets["shopify"].keys()), ["secret"]);
+    }
+
+    #[test]
+    fn a_storage_url_may_not_name_local_files() {
+        assert!(
+            remote_only("postgresql://app:x@db-rw.shop:5432/app?sslmode=require".into()).is_ok()
+        );
+        for url in [
+            "postgres://app:hunter2@db/app?sslrootcert=/file",
+            "postgres://app:hunter2@db/app?ssl%6bey=/file",
+            "postgres://app:hunter2@db/app?host=/tmp",
+            "postgres://app:hunter2@%2Ftmp/app",
+            "postgres:///app",
+            "mysql://app:hunter2@db/app",
+            "host=db password=hunter2",
+        ] {
+            assert!(!remote_only(url.into()).unwrap_err().contains("hunter2"));
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! The `DeadLetterReplay` controller. Workers run a replay; this writes its row and shows its progress.
+
+mod report;
+
+use crate::cluster::{Scope, announce, retry_soon, write_status};
+use crate::pipeline::{Context, ROLLING_OUT, Running};
+use crate::{conditions, metrics, problem::Problem};
+use futures::StreamExt;
+use hookline_crds::{DeadLetterReplay, DeadLetterReplayStatus, ReplayPhase};
+use hookline_pipeline::compile_replay;
+use hookline_store::Replay;
+use kube::core::DeserializeGuard;
+use kube::runtime::reflector::{ObjectRef, store::Writer};
+use kube::runtime::{
+    Controller, WatchStreamExt, controller::Action, events::EventType, predicates,
+};
+use kube::{Resource, ResourceExt};
+use std::{sync::Arc, time::Duration};
+
+const POLL: Duration = Duration::from_secs(1);
+
+pub type Object = DeserializeGuard<DeadLetterReplay>;
+
+pub async fn controller(scope: &Scope, writer: Writer<Object>, context: Arc<Context>) {
+    let replays = writer.as_reader();
+    let specs = scope.watch(<_>::default()).reflect(writer).applied_objects();
+    let specs = specs.predicate_filter(predicates::generation, <_>::default());
+    let reconcile =
+        |object, context| metrics::measure("DeadLetterReplay", reconcile(object, context));
+    let controller = Controller::for_stream(specs, replays);
+    controller.run(reconcile, retry_soon, context).for_each(async |_| ()).await;
+}
+
+async fn reconcile(object: Arc<Object>, context: Arc<Context>) -> Result<Action, Problem> {
+    let previous = object.0.as_ref().ok().and_then(|it| it.status.clone()).unwrap_or_default();
+    let progress = match &object.0 {
+        Ok(resource) => progress(&context, resource, &previous).await,
+        Err(error) => Err(Problem::invalid(error)),
+    };
+    let status = report::status(&previous, object.meta().generation, &progress);
+    if status != previous {
+        write_status(&context.client, &object, &status).await?;
+    }
+    if status.phase != previous.phase
+        && let Some(ready) = conditions::find(&status.conditions, "Ready")
+    {
+        let failed = status.phase == ReplayPhase::Failed;
+        let type_ = if failed { EventType::Warning } else { EventType::Normal };
+        announce(&context.client, &*object, type_, &ready.reason, &ready.message).await;
+    }
+    // The calls of a replay that has halted still count when they end.
+    let over = has_ended(&status) && !progress.is_ok_and(|replay| replay.in_flight > 0);
+    Ok(if over { Action::await_change() } else { Action::requeue(POLL) })
+}
+
+fn has_ended(status: &DeadLetterReplayStatus) -> bool {
+    matches!(status.phase, ReplayPhase::Complete | ReplayPhase::Failed)
+}
+
+async fn progress(
+    context: &Context,
+    resource: &DeadLetterReplay,
+    previous: &DeadLetterReplayStatus,
+) -> Result<Replay, Problem> {
+    let replay = compile_replay(resource)?;
+    let (running, changing) = pipeline(context, resource)?;
+    let new = hookline_runtime::new_replay(&replay, &resource.uid().unwrap_or_default());
+    match running.store.replay(&new.uid).await? {
+        Some(row) if row.suspended == new.suspended || row.finished_at.is_some() => return Ok(row),
+        Some(_) => {}
+        None if has_ended(previous) => {
+            return Err(Problem::waiting("Expired", "its record is gone"));
+        }
+        // A fix and its replay are often applied together.
+        None if changing => {
+            let message = format!("waiting for the rollout of pipeline {}", replay.pipeline);
+            return Err(Problem::waiting("PipelineNotReady", message));
+        }
+        None => {
+            let target = replay.check_against(&running.pipeline);
+            target.map_err(|error| Problem::waiting("TargetMissing", error))?;
+            // One that this replaces must let go of its entries.
+            context.stop_deleted_replays(&running).await?;
+        }
+    }
+    Ok(running.store.apply_replay(&new).await?)
+}
+
+/// The replay's pipeline, and whether a new spec is on its way to the pods.
+fn pipeline(context: &Context, replay: &DeadLetterReplay) -> Result<(Arc<Running>, bool), Problem> {
+    let name = &replay.spec.pipeline_ref.name;
+    let key = ObjectRef::new(name).within(&replay.namespace().unwrap_or_default());
+    let object = context.pipelines.get(&key).ok_or_else(|| {
+        Problem::waiting("PipelineMissing", format!("WebhookPipeline {name} was not found"))
+    })?;
+    let running = context.tracker.running(object.meta()).ok_or_else(|| {
+        Problem::waiting("PipelineNotReady", format!("WebhookPipeline {name} is not ready"))
+    })?;
+    let status = object.0.as_ref().ok().and_then(|pipeline| pipeline.status.as_ref());
+    let ready = status.and_then(|status| conditions::find(&status.conditions, "Ready"));
+    let changing = ready.is_none_or(|ready| {
+        ready.observed_generation != object.meta().generation || ready.reason == ROLLING_OUT
+    });
+    Ok((running, changing))
+}
