@@ -52,8 +52,7 @@ init() {
 enter() {
   local pid
   pid=$(init) || fail "the node is not running"
-  KUBECONFIG=/run/node/kubeconfig HOOKLINE_TEST_KUBECONFIG=/run/node/kubeconfig HOOKLINE_TEST_HOST=10.250.0.1 \
-    nsenter --target "$pid" --net --mount --pid --wd="$PWD" "$@"
+  KUBECONFIG=/run/node/kubeconfig nsenter --target "$pid" --net --mount --pid --wd="$PWD" "$@"
 }
 
 await() {

@@ -1,0 +1,4 @@
+mod crashes;
+mod crowd;
+mod release;
+mod rollouts;

@@ -1,0 +1,6 @@
+mod autoscaling;
+mod delivery;
+mod lifecycle;
+mod objects;
+mod status;
+mod tenancy;

@@ -1,0 +1,59 @@
+//! The objects that a pipeline owns.
+
+use crate::support::*;
+
+#[tokio::test]
+async fn drift_is_repaired_and_nothing_else_is_touched() {
+    let _release = shared_release().await;
+    let shop = Shop::new("drift").await;
+    shop.deploy(json!({}), json!({})).await;
+    let untouched = async || {
+        let objects = shop.list("secret/shop-admin service/shop-worker whp/shop").await;
+        Vec::from_iter(objects.iter().map(|it| it["metadata"]["resourceVersion"].clone()))
+    };
+    let (before, config) = (untouched().await, shop.get("secret/shop-hookline").await);
+
+    shop.kubectl("delete service/shop-receiver secret/shop-hookline pdb/shop-receiver").await;
+    shop.until("secret/shop-hookline", "it is back", |it| it["data"] == config["data"]).await;
+    shop.until("pdb/shop-receiver", "it is back", |it| it["spec"]["maxUnavailable"] == 1).await;
+    shop.receivers().await;
+    assert_eq!(untouched().await, before);
+
+    shop.kubectl("scale deployment/shop-receiver --replicas 1").await;
+    shop.until("deployment/shop-receiver", "it has two again", |it| it["spec"]["replicas"] == 2)
+        .await;
+    assert_eq!(shop.list("replicasets").await.len(), 2, "no pod template has changed");
+}
+
+#[tokio::test]
+async fn expose_makes_an_ingress_and_takes_over_nobodys() {
+    let _release = shared_release().await;
+    let shop = Shop::new("expose").await;
+    let ingress =
+        json!({"className": "nginx", "tlsSecretName": "hooks", "annotations": {"a": "b"}});
+    shop.kubectl("create ingress shop-receiver --rule=theirs.example.com/=theirs:80").await;
+    let exposed = json!({"expose": {"host": "hooks.example.com", "ingress": ingress}});
+    shop.declare(exposed, json!({})).await;
+    assert!(shop.not_ready("NameTaken").await.contains("Ingress shop-receiver"));
+
+    shop.kubectl("label ingress/shop-receiver hookline.dev/pipeline=shop app.kubernetes.io/managed-by=hookline").await;
+    let pipeline = shop.ready().await;
+    assert_eq!(
+        pipeline["status"]["sources"][0]["url"],
+        "https://hooks.example.com/webhooks/shopify"
+    );
+    let ingress = shop.get("ingress/shop-receiver").await;
+    assert_eq!(ingress["metadata"]["annotations"]["a"], "b");
+    assert_eq!(
+        ingress["spec"]["tls"],
+        json!([{"hosts": ["hooks.example.com"], "secretName": "hooks"}])
+    );
+    assert_eq!(ingress["spec"]["rules"][0]["http"]["paths"][0]["path"], "/webhooks/shopify");
+
+    let route =
+        json!({"host": "hooks.example.com", "httpRoute": {"parentRefs": [{"name": "public"}]}});
+    shop.declare(json!({"expose": route}), json!({})).await;
+    shop.not_ready("GatewayApiMissing").await;
+    shop.deploy(json!({}), json!({})).await;
+    assert!(shop.get("ingress/shop-receiver").await.is_null());
+}
