@@ -84,84 +84,163 @@ LANGUAGE plpgsql SET search_path FROM CURRENT SET plan_cache_mode = force_custom
 DECLARE
     r replay;
     others bigint[];
+    earlier_tries bigint[];
 BEGIN
     SELECT * INTO r FROM replay WHERE id = replay_id_ AND phase = 'Pending' FOR UPDATE SKIP LOCKED;
     IF NOT FOUND THEN
         RETURN;
-    ELSIF r.to_target NOT IN (SELECT name FROM target WHERE NOT removed) THEN
+    ELSIF r.to_target IS NOT NULL AND r.to_target NOT IN (SELECT name FROM target WHERE NOT removed) THEN
         UPDATE replay SET phase = 'Failed', finished_at = now(),
             message = format('toTarget: the pipeline has no target %L', r.to_target) WHERE id = r.id;
         RETURN;
     END IF;
     others := ARRAY(SELECT id FROM replay WHERE id <> r.id AND matched > 0 AND NOT dry_run
                     AND (name = r.name OR coalesce(finished_at, 'infinity') > r.created_at));
+    -- What these failed to deliver has become dead letters, which their selector no longer matches.
+    earlier_tries := ARRAY(SELECT id FROM replay WHERE name = r.name AND failed > 0 AND selector = r.selector
+                           AND to_target IS NOT DISTINCT FROM r.to_target AND selector ->> 'state' <> 'DeadLettered');
+    r.started_at := clock_timestamp();
     WITH chosen AS MATERIALIZED (
-        SELECT DISTINCT ON (s.event_id, s.target) s.* FROM selection(r.selector, r.to_target) s
+        SELECT DISTINCT ON (s.event_id, s.target) s.* FROM (
+            SELECT event_id, target COLLATE "C", dead_letter_id FROM selection(r.selector, r.to_target)
+            UNION ALL
+            SELECT event_id, target, l.id FROM dead_letter l JOIN outcome o USING (event_id, target)
+            WHERE earlier_tries <> '{}' AND l.status = 'pending_review' AND o.replay_id = ANY (earlier_tries)
+        ) s
         WHERE others = '{}' OR (
-            SELECT true FROM replay_entry p WHERE p.event_id = s.event_id AND p.target = s.target COLLATE "C"
-            AND p.replay_id = ANY (others) AND p.state = 'delivered' LIMIT 1) IS NULL
-        ORDER BY s.event_id, s.target
+            SELECT true FROM replay_entry p
+            WHERE p.event_id = s.event_id AND p.target = s.target AND p.replay_id = ANY (others)
+            AND (p.state = 'delivered' OR p.state = 'sent' AND (
+                SELECT state = 'delivered' AND replay_id = p.replay_id FROM outcome
+                WHERE event_id = p.event_id AND target = p.target))
+            LIMIT 1) IS NULL
+        ORDER BY s.event_id, s.target, s.dead_letter_id
     ), kept AS (
         INSERT INTO replay_entry (replay_id, event_id, target, dead_letter_id)
         SELECT r.id, event_id, target, dead_letter_id FROM chosen WHERE NOT r.dry_run
     )
     UPDATE replay SET
-        started_at = now(),
+        started_at = r.started_at,
         matched = (SELECT count(*) FROM chosen),
         sample = (SELECT coalesce(jsonb_agg(jsonb_build_object('event_id', e.id, 'dead_letter_id', c.dead_letter_id,
                       'target', c.target, 'topic', e.topic, 'webhook_id', e.webhook_id,
                       'received_at', e.received_at) ORDER BY e.id), '[]')
                   FROM (SELECT * FROM chosen LIMIT 10) c JOIN event e ON e.id = c.event_id),
         phase = CASE WHEN dry_run THEN 'Complete' WHEN canary_count > 0 THEN 'Canary' ELSE 'Running' END,
-        finished_at = CASE WHEN dry_run THEN now() END
+        finished_at = CASE WHEN dry_run THEN clock_timestamp() END
     WHERE id = r.id;
 END $$;
 
--- Counts the entries whose deliveries have ended. A replay that is suspended or over also takes
--- back those that no worker is calling. Workers never write a replay's tables.
-CREATE FUNCTION harvest_replay(INOUT r replay) LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+-- Takes back the entries that no worker is calling.
+CREATE FUNCTION recall_entries(INOUT r replay) LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 DECLARE
-    recall boolean := r.suspended OR r.finished_at IS NOT NULL;
     entry record;
-    ending text;
     recalled delivery;
 BEGIN
-    IF recall THEN
-        PERFORM FROM target ORDER BY name FOR NO KEY UPDATE;
-    END IF;
-    FOR entry IN
-        SELECT p.ctid, p.*, d.open, o.state AS outcome, o.reason FROM replay_entry p
-        LEFT JOIN LATERAL (SELECT replay_id = r.id AS open FROM delivery WHERE event_id = p.event_id AND target = p.target LIMIT 1) d ON true
-        LEFT JOIN LATERAL (SELECT * FROM outcome WHERE d.open IS NOT TRUE AND event_id = p.event_id AND target = p.target LIMIT 1) o ON true
-        WHERE p.replay_id = r.id AND p.state = 'sent' AND (recall OR d.open IS NOT TRUE)
-    LOOP
-        IF entry.open THEN
-            DELETE FROM delivery WHERE event_id = entry.event_id AND target = entry.target
-            AND unleased(leased_until, true) RETURNING * INTO recalled;
-            CONTINUE WHEN NOT FOUND;
-            PERFORM wake_lanes(entry.target, ARRAY[recalled.lane]);
-            UPDATE hold SET status = 'withdrawn', decided_at = now() WHERE id = recalled.hold_id AND status = 'held';
-            ending := 'waiting';
-        ELSE
-            ending := coalesce(entry.outcome, 'skipped');
-        END IF;
-        UPDATE replay_entry SET state = ending WHERE ctid = entry.ctid;
-        IF ending IN ('delivered', 'skipped') THEN
-            UPDATE dead_letter SET status = 'resolved', reviewed_at = now(),
-                note = concat(ending, ' by replay ', r.name, ': ' || entry.reason)
-            WHERE id = entry.dead_letter_id AND status = 'replaying';
-        ELSE
-            UPDATE dead_letter SET status = 'pending_review' WHERE id = entry.dead_letter_id AND status = 'replaying';
-        END IF;
+    PERFORM FROM target ORDER BY name FOR NO KEY UPDATE;
+    FOR entry IN SELECT ctid, * FROM replay_entry WHERE replay_id = r.id AND state = 'sent' LOOP
+        DELETE FROM delivery WHERE event_id = entry.event_id AND target = entry.target AND replay_id = r.id
+        AND unleased(leased_until, true) RETURNING * INTO recalled;
+        CONTINUE WHEN NOT FOUND;
+        PERFORM wake_lanes(entry.target, ARRAY[recalled.lane]);
+        UPDATE hold SET status = 'withdrawn', decided_at = now() WHERE id = recalled.hold_id AND status = 'held';
+        UPDATE dead_letter SET status = 'pending_review' WHERE id = entry.dead_letter_id AND status = 'replaying';
+        UPDATE replay_entry SET state = 'waiting' WHERE ctid = entry.ctid;
         r.in_flight := r.in_flight - 1;
-        r.succeeded := r.succeeded + (ending = 'delivered')::integer;
-        r.skipped := r.skipped + (ending = 'skipped')::integer;
-        IF ending = 'dead_lettered' THEN
-            r.failed := r.failed + 1;
-            r.message := (SELECT format('event %s to %s: %s', event_id, target, error) FROM dead_letter
-                          WHERE event_id = entry.event_id AND target = entry.target);
-        END IF;
     END LOOP;
+END $$;
+
+-- Resolves the dead letters behind these entries, and any that an earlier try left where they went.
+CREATE FUNCTION resolve_entries(r replay, entries replay_entry[], why text) RETURNS void
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+BEGIN
+    UPDATE dead_letter SET status = 'resolved', reviewed_at = now(), note = why
+    WHERE id = ANY (ARRAY(
+        SELECT p.dead_letter_id FROM unnest(entries) p
+        UNION ALL
+        SELECT (SELECT id FROM dead_letter WHERE event_id = p.event_id AND target = p.target)
+        FROM unnest(entries) p WHERE p.dead_letter_id IS NULL OR r.to_target IS NOT NULL))
+    AND array_position('{replaying,pending_review}', status) > 0; -- hidden from indexes on status
+END $$;
+
+-- Counts the entries whose deliveries have ended. Workers never write a replay's tables.
+CREATE FUNCTION harvest_entries(INOUT r replay) LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+DECLARE
+    delivered replay_entry[];
+    others replay_entry[];
+    entry replay_entry;
+BEGIN
+    WITH ended AS (
+        UPDATE replay_entry p
+        SET state = coalesce((SELECT state FROM outcome WHERE event_id = p.event_id AND target = p.target), 'skipped')
+        WHERE replay_id = r.id AND state = 'sent'
+        AND (SELECT replay_id FROM delivery WHERE event_id = p.event_id AND target = p.target) IS DISTINCT FROM r.id
+        RETURNING p, state
+    ) SELECT coalesce(array_agg(p) FILTER (WHERE state = 'delivered'), '{}'),
+             coalesce(array_agg(p) FILTER (WHERE state <> 'delivered'), '{}')
+    INTO delivered, others FROM ended;
+
+    r.in_flight := r.in_flight - cardinality(delivered) - cardinality(others);
+    r.succeeded := r.succeeded + cardinality(delivered);
+    PERFORM resolve_entries(r, delivered, 'delivered by replay ' || r.name);
+    FOREACH entry IN ARRAY others LOOP
+        IF entry.state = 'skipped' THEN
+            r.skipped := r.skipped + 1;
+            PERFORM resolve_entries(r, ARRAY[entry], format('skipped by replay %s: %s', r.name, reason))
+            FROM outcome WHERE event_id = entry.event_id AND target = entry.target;
+            CONTINUE;
+        END IF;
+        r.failed := r.failed + 1;
+        UPDATE dead_letter SET status = 'pending_review' WHERE id = entry.dead_letter_id AND status = 'replaying';
+        CONTINUE WHEN r.finished_at IS NOT NULL;
+        -- The message goes into a resource's status, and the rest of an error may quote a payload.
+        r.message := (
+            SELECT format('dead letter %s, to %s: %s%s', id, target, reason, ', ' || substring(error FROM '^HTTP \d+'))
+            FROM dead_letter WHERE event_id = entry.event_id AND target = entry.target);
+    END LOOP;
+END $$;
+
+-- Opens deliveries for the next `room` entries. Those that have been erased, reviewed or sent by
+-- another replay since the selection come back as not opened.
+CREATE FUNCTION open_entries(r replay, room bigint) RETURNS TABLE (event_id bigint, target text, opened boolean)
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+#variable_conflict use_column
+BEGIN
+    RETURN QUERY
+    WITH batch AS MATERIALIZED (
+        SELECT p.ctid AS place, p.event_id, p.target, p.dead_letter_id, e.body_size, e.entity,
+               o.ctid AS outcome_place, o.key, o.called_at, o.took_ms, o.status, o.replay_id,
+               e.body_size IS NOT NULL AND coalesce(o.at <= r.started_at, true) AND (
+                   SELECT true FROM delivery WHERE event_id = p.event_id AND target = p.target) IS NULL AS free
+        FROM (SELECT ctid, * FROM replay_entry WHERE replay_id = r.id AND state = 'waiting' ORDER BY event_id LIMIT room) p
+        LEFT JOIN LATERAL (SELECT body_size, entity FROM event WHERE id = p.event_id LIMIT 1) e ON true
+        LEFT JOIN LATERAL (SELECT ctid, * FROM outcome WHERE event_id = p.event_id AND target = p.target LIMIT 1) o ON true
+    ), marked AS (
+        UPDATE dead_letter SET status = 'replaying' WHERE id = ANY (ARRAY(SELECT dead_letter_id FROM batch WHERE free))
+        AND array_position('{pending_review}', status) > 0 RETURNING id
+    ), taken AS MATERIALIZED (
+        SELECT * FROM batch WHERE free AND (dead_letter_id IS NULL OR dead_letter_id IN (SELECT id FROM marked))
+    ), queued AS (
+        INSERT INTO delivery (event_id, target, body_size, lane, replay_id, canary, resend, key, key_suffix)
+        SELECT b.event_id, b.target, b.body_size,
+               CASE WHEN b.target IN (SELECT name FROM target WHERE ordered) THEN b.entity END,
+               r.id, r.phase = 'Canary',
+               b.called_at IS NOT NULL OR (
+                   SELECT true FROM attempt WHERE event_id = b.event_id AND target = b.target AND error IS NULL LIMIT 1),
+               CASE WHEN NOT r.new_key THEN b.key END,
+               CASE WHEN r.new_key THEN left(encode(sha256(convert_to(r.name, 'UTF8')), 'hex'), 8) END
+        FROM taken b
+    ), remembered AS (
+        -- The next outcome replaces this one, so its call moves to the history.
+        INSERT INTO attempt (event_id, target, at, took_ms, status, replay_id)
+        SELECT event_id, target, called_at, took_ms, status, replay_id FROM taken WHERE called_at IS NOT NULL
+    ), moved AS (
+        UPDATE outcome SET called_at = NULL, took_ms = NULL, status = NULL
+        WHERE ctid = ANY (ARRAY(SELECT outcome_place FROM taken WHERE called_at IS NOT NULL))
+    )
+    UPDATE replay_entry SET state = CASE WHEN ctid IN (SELECT place FROM taken) THEN 'sent' ELSE 'skipped' END
+    WHERE ctid = ANY (ARRAY(SELECT place FROM batch))
+    RETURNING event_id, target COLLATE "default", state = 'sent';
 END $$;
 
 -- Takes one step of a started replay, and returns the deliveries that it opened.
@@ -170,22 +249,24 @@ LANGUAGE plpgsql SET search_path FROM CURRENT SET plan_cache_mode = force_generi
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET lock_timeout = '5s' AS $$
 DECLARE
     r replay;
+    was replay;
     room bigint := 0;
-    entry record;
-    taken boolean;
+    unclaimed bigint;
+    opened boolean;
 BEGIN
-    SELECT * INTO r FROM replay WHERE id = replay_id_ FOR UPDATE;
-    r := harvest_replay(r);
+    SELECT * INTO was FROM replay WHERE id = replay_id_ FOR UPDATE;
+    r := CASE WHEN was.suspended OR was.finished_at IS NOT NULL THEN recall_entries(was) ELSE was END;
+    r := harvest_entries(r);
 
     IF r.finished_at IS NOT NULL THEN
         NULL;
     ELSIF r.phase = 'Canary' AND r.failed > 0 THEN
         r.phase := 'Failed';
-        r.message := 'the canary failed: ' || r.message;
+        r.message := concat_ws(': ', 'the canary failed', r.message);
     -- The first few results are measured against a hundred, so that one early failure halts nothing.
     ELSIF r.failed * 100 > r.max_failure_percent * greatest(r.succeeded + r.failed, least(r.matched, 100)) THEN
         r.phase := 'Failed';
-        r.message := format('more than %s%% failed: %s', r.max_failure_percent, r.message);
+        r.message := concat_ws(': ', format('more than %s%% failed', r.max_failure_percent), r.message);
     ELSIF r.succeeded + r.failed + r.skipped = r.matched THEN
         r.phase := 'Complete';
     ELSIF NOT r.suspended THEN
@@ -196,59 +277,30 @@ BEGIN
         room := CASE r.phase WHEN 'Canary' THEN r.canary_count - r.succeeded
             ELSE least(2048, 4 + r.succeeded + r.skipped) END - r.in_flight;
         IF r.pace IS NOT NULL THEN
+            -- Entries that piled up behind a blocked target would leave all at once.
+            SELECT count(*) INTO unclaimed FROM replay_entry p WHERE replay_id = r.id AND state = 'sent' AND (
+                SELECT calls = 0 AND leased_until IS NULL AND parked IS NULL FROM delivery
+                WHERE event_id = p.event_id AND target = p.target);
             r.next_at := greatest(coalesce(r.next_at, now()), now() - interval '50 ms');
-            room := least(room, floor(date_part('epoch', now() - r.next_at) / date_part('epoch', r.pace)) + 1);
+            room := least(room, floor(date_part('epoch', now() - r.next_at) / date_part('epoch', r.pace)) + 1,
+                          ceil(0.1 / date_part('epoch', r.pace)) - unclaimed);
         END IF;
     END IF;
 
-    FOR entry IN
-        SELECT p.ctid, p.*, e.body_size, e.entity, o.at AS ended_at, o.key, o.called_at FROM (
-            SELECT ctid, * FROM replay_entry WHERE replay_id = r.id AND state = 'waiting'
-            ORDER BY event_id LIMIT greatest(0, least(room, 512))
-        ) p
-        LEFT JOIN LATERAL (SELECT body_size, entity FROM event WHERE id = p.event_id LIMIT 1) e ON true
-        LEFT JOIN LATERAL (SELECT * FROM outcome WHERE event_id = p.event_id AND target = p.target LIMIT 1) o ON true
-    LOOP
-        -- Since the selection it may have been erased, reviewed, or sent by another replay.
-        taken := entry.body_size IS NOT NULL AND coalesce(entry.ended_at <= r.started_at, true);
-        IF taken AND entry.dead_letter_id IS NOT NULL THEN
-            UPDATE dead_letter l SET status = 'replaying' WHERE id = entry.dead_letter_id AND status = 'pending_review'
-            AND NOT EXISTS (SELECT FROM delivery WHERE event_id = entry.event_id AND target = entry.target);
-            taken := FOUND;
-        END IF;
-        IF taken THEN
-            INSERT INTO delivery (event_id, target, body_size, lane, replay_id, canary, resend, key, key_suffix)
-            SELECT entry.event_id, t.name, entry.body_size, CASE WHEN t.ordered THEN entry.entity END, r.id,
-                   r.phase = 'Canary',
-                   entry.called_at IS NOT NULL OR EXISTS (
-                       SELECT FROM attempt WHERE event_id = entry.event_id AND target = t.name AND error IS NULL),
-                   CASE WHEN NOT r.new_key THEN entry.key END,
-                   CASE WHEN r.new_key THEN left(encode(sha256(convert_to(r.name, 'UTF8')), 'hex'), 8) END
-            FROM target t WHERE t.name = entry.target ON CONFLICT DO NOTHING;
-            taken := FOUND;
-        END IF;
-        UPDATE replay_entry SET state = CASE WHEN taken THEN 'sent' ELSE 'skipped' END WHERE ctid = entry.ctid;
-        IF NOT taken THEN
-            r.skipped := r.skipped + 1;
-            CONTINUE;
-        END IF;
-        -- The next outcome replaces this one, so its call moves to the history.
-        IF entry.called_at IS NOT NULL THEN
-            INSERT INTO attempt (event_id, target, at, took_ms, status, replay_id)
-            SELECT event_id, target, called_at, took_ms, status, replay_id FROM outcome
-            WHERE event_id = entry.event_id AND target = entry.target;
-            UPDATE outcome SET called_at = NULL, took_ms = NULL, status = NULL
-            WHERE event_id = entry.event_id AND target = entry.target;
-        END IF;
-        r.in_flight := r.in_flight + 1;
-        r.next_at := r.next_at + r.pace;
-        opened_event := entry.event_id;
-        opened_target := entry.target;
-        RETURN NEXT;
-    END LOOP;
+    IF room > 0 THEN
+        FOR opened_event, opened_target, opened IN SELECT * FROM open_entries(r, least(room, 512)) LOOP
+            IF opened THEN
+                r.in_flight := r.in_flight + 1;
+                r.next_at := r.next_at + r.pace;
+                RETURN NEXT;
+            ELSE
+                r.skipped := r.skipped + 1;
+            END IF;
+        END LOOP;
+    END IF;
 
     UPDATE replay SET (phase, message, succeeded, failed, skipped, in_flight, next_at)
         = (r.phase, r.message, r.succeeded, r.failed, r.skipped, r.in_flight, r.next_at),
         finished_at = coalesce(finished_at, CASE WHEN r.phase IN ('Complete', 'Failed') THEN now() END)
-    WHERE id = r.id;
+    WHERE id = r.id AND r IS DISTINCT FROM was;
 END $$;

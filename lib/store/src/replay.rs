@@ -97,10 +97,15 @@ pub struct ReplaySample {
 
 impl Store {
     /// Creates the replay with this UID, or sets whether it is suspended. Returns how far it is.
+    /// A resource stops any that had its name before, since that one must have been deleted.
     pub async fn apply_replay(&self, new: &NewReplay) -> Result<Replay> {
         let query = self
             .sql(
-                "INSERT INTO hookline.replay AS r (name, uid, selector, to_target, dry_run, canary_count,
+                "WITH replaced AS (
+                     UPDATE hookline.replay SET phase = 'Failed', message = 'deleted', finished_at = now()
+                     WHERE finished_at IS NULL AND name = $1 AND uid <> $2
+                     AND uid NOT LIKE 'direct-%' AND $2 NOT LIKE 'direct-%')
+                 INSERT INTO hookline.replay AS r (name, uid, selector, to_target, dry_run, canary_count,
                                                    max_failure_percent, pace, new_key, suspended)
                  VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
                  ON CONFLICT (uid) DO UPDATE SET suspended = $10 RETURNING to_json(r)",
@@ -138,11 +143,15 @@ impl Store {
         self.execute(query.bind(uids)).await.map(drop)
     }
 
-    /// The ids of the replays that have a step to take, and whether that is to start.
+    /// The ids of the replays that have a step to take, and whether that is to start. A replay
+    /// starts only once the calls of a stopped namesake have ended, so that it gets all the rest.
     pub async fn active_replays(&self) -> Result<Vec<(i64, bool)>> {
         self.all(self.sql(
-            "SELECT id, phase = 'Pending' FROM hookline.replay
-             WHERE finished_at IS NULL AND NOT suspended OR in_flight > 0 ORDER BY id",
+            "SELECT id, phase = 'Pending' FROM hookline.replay r
+             WHERE in_flight > 0 OR finished_at IS NULL AND NOT suspended AND (phase <> 'Pending' OR (
+                 SELECT true FROM hookline.replay WHERE name = r.name AND finished_at IS NOT NULL AND in_flight > 0
+                 LIMIT 1) IS NULL)
+             ORDER BY id",
         ))
         .await
     }

@@ -5,12 +5,17 @@ use hookline_dispatch::Hint;
 use hookline_runtime::{intake::share, warn_seldom};
 use std::collections::BTreeMap;
 use std::time::Duration;
-use tokio::task::JoinSet;
+use tokio::{task::JoinSet, time::Instant};
+
+const SHORTEST_REST: Duration = Duration::from_millis(10);
+const LONGEST_REST: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Replays {
     /// A large selection takes a while, during which the others go on.
     starting: JoinSet<()>,
+    /// The replays of the last step, and when they last changed or queued something.
+    stirred: Option<(Vec<(i64, bool)>, Instant)>,
 }
 
 impl Job for Replays {
@@ -41,11 +46,13 @@ impl Job for Replays {
         }
         let queued: usize = hints.values().map(Vec::len).sum();
         hints.iter().for_each(|(target, hints)| context.dispatch.publish(target, hints));
-        Ok(Duration::from_millis(match queued {
-            256.. => 0,
-            1.. => 10,
-            0 if !replays.is_empty() => 40,
-            0 => 1000,
-        }))
+        if replays.is_empty() {
+            return Ok(LONGEST_REST);
+        }
+        // A replay may wait for hours behind a breaker or an approval, which should cost little.
+        self.stirred.take_if(|(known, _)| queued > 0 || *known != replays);
+        let quiet = self.stirred.get_or_insert((replays, Instant::now())).1.elapsed();
+        let rest = (quiet / 10).clamp(SHORTEST_REST, LONGEST_REST);
+        Ok(if queued >= 256 { Duration::ZERO } else { rest })
     }
 }
