@@ -53,6 +53,21 @@ const OF_SOURCES: &[Reading<SourceStatus>] = &[
     ("quarantined", "Requests with a wrong signature that are kept", |_, _, it| {
         Some(it.quarantined as f64)
     }),
+    ("backfill_last_run_timestamp_seconds", "When the last backfill ended", |_, _, it| {
+        Some(it.backfill.as_ref()?.finished_at?.as_second() as f64)
+    }),
+    ("backfill_checked", "Records that the last backfill looked at", |_, _, it| {
+        Some(it.backfill.as_ref()?.checked as f64)
+    }),
+    ("backfill_missing", "Those of them that had not arrived as webhooks", |_, _, it| {
+        Some(it.backfill.as_ref()?.missing as f64)
+    }),
+    ("backfill_failed", "1 if the last backfill failed", |_, _, it| {
+        Some(it.backfill.as_ref()?.error.is_some().into())
+    }),
+    ("backfill_missing_subscriptions", "Subscriptions that have disappeared", |_, _, it| {
+        Some(it.backfill.as_ref()?.missing_subscriptions.len() as f64)
+    }),
 ];
 
 fn age(now: Timestamp, since: Option<Timestamp>) -> Option<f64> {

@@ -1,5 +1,6 @@
 //! How a pipeline is doing, as Postgres sees it.
 
+use crate::recovery::BackfillRun;
 use crate::{Result, Store};
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -66,6 +67,8 @@ pub struct SourceStatus {
     pub quarantined: u64,
     /// Shopify's compliance topics, where a stored request has gone to no target.
     pub unrouted_compliance_topics: Vec<String>,
+    /// The last run that has finished.
+    pub backfill: Option<BackfillRun>,
 }
 
 /// What one receiver has seen of a source since its last report.

@@ -30,6 +30,8 @@ WITH work AS (
 ), sources AS (
     SELECT s.*,
            (SELECT count(*) FROM hookline.quarantine WHERE source = s.name) AS quarantined,
+           (SELECT to_json(r) FROM hookline.backfill_run r WHERE source = s.name AND finished_at IS NOT NULL
+            ORDER BY id DESC LIMIT 1) AS backfill,
            ARRAY(
                SELECT DISTINCT topic FROM hookline.event e
                WHERE unrouted AND topic IN ('customers/data_request', 'customers/redact', 'shop/redact')

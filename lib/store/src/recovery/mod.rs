@@ -1,1 +1,67 @@
 //! Backfill, retention and erasure.
+
+mod backfill;
+mod erasure;
+mod retention;
+mod sighting;
+
+pub use backfill::{BackfillMemory, BackfillRun, BackfillState};
+pub use erasure::{Erasure, Redaction, subject_digest};
+pub use retention::{Expired, Sweep};
+
+use crate::{Origin, Query, Result, Store, encoding};
+use bytes::Bytes;
+use http::HeaderMap;
+use serde::de::DeserializeOwned;
+use sqlx::{FromRow, Row, postgres::PgRow, types::Json};
+
+/// An event as it is read back.
+pub struct StoredEvent {
+    pub id: i64,
+    pub source: String,
+    pub topic: String,
+    pub account: String,
+    pub webhook_id: String,
+    pub origin: Origin,
+    pub headers: HeaderMap,
+    pub body: Bytes,
+}
+
+impl FromRow<'_, PgRow> for StoredEvent {
+    fn from_row(row: &PgRow) -> sqlx::Result<Self> {
+        let backfilled = row.try_get::<&str, _>("origin")? == Origin::Backfill.as_str();
+        Ok(Self {
+            id: row.try_get("id")?,
+            source: row.try_get("source")?,
+            topic: row.try_get("topic")?,
+            account: row.try_get("account")?,
+            webhook_id: row.try_get("webhook_id")?,
+            origin: if backfilled { Origin::Backfill } else { Origin::Webhook },
+            headers: encoding::headers(row)?,
+            body: encoding::body(row)?,
+        })
+    }
+}
+
+impl Store {
+    /// Selects the events `e` after id `$1` that meet `condition`: a few megabytes of them, or one.
+    fn event_page(&self, condition: &str) -> Query {
+        self.planned_afresh(&format!(
+            "SELECT * FROM (
+                 SELECT *, sum(body_size) OVER (ORDER BY id) - body_size AS before FROM (
+                     SELECT * FROM hookline.event e WHERE id > $1 AND {condition} ORDER BY id LIMIT 256
+                 ) ahead
+             ) page WHERE before < 4194304 ORDER BY id"
+        ))
+    }
+
+    /// A plan that was kept from when a table was small would read all of it.
+    fn planned_afresh(&self, text: &str) -> Query {
+        self.sql(text).persistent(false)
+    }
+
+    /// Runs a query that gives at most one JSON value.
+    async fn document<T: DeserializeOwned + 'static>(&self, query: Query) -> Result<Option<T>> {
+        Ok(self.optional(query).await?.map(|(Json(document),)| document))
+    }
+}

@@ -1,0 +1,161 @@
+//! Erasures: a row that someone writes and the leading worker carries out, a page at a time.
+
+use super::StoredEvent;
+use crate::encoding::without_nul;
+use crate::{Result, Store, digest};
+use jiff::Timestamp;
+use jiff_sqlx::ToSqlx;
+use serde::Deserialize;
+use sqlx::types::Json;
+use std::collections::{BTreeMap, HashSet};
+use uuid::Uuid;
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Erasure {
+    pub id: i64,
+    pub account: String,
+    /// What identifies the customer, by [`subject_digest`]. `None` is the whole account.
+    pub subject: Option<HashSet<Uuid>>,
+    /// `None` is all sources.
+    pub source: Option<String>,
+    /// The event by which the provider asked for it.
+    pub request_id: Option<i64>,
+    pub dry_run: bool,
+    /// The account's events that were looked at.
+    pub checked: u64,
+    /// Rows by table.
+    pub removed: BTreeMap<String, u64>,
+    pub requested_at: Timestamp,
+    pub started_at: Option<Timestamp>,
+    pub finished_at: Option<Timestamp>,
+}
+
+/// What a provider has asked to have erased.
+pub struct Redaction {
+    pub account: String,
+    pub subject: Option<Vec<Uuid>>,
+}
+
+/// An id or email address of a `customer`, or the id of an `order`, in the form that is kept.
+pub fn subject_digest(noun: &str, identifier: &str) -> Uuid {
+    digest(&[noun.as_bytes(), identifier.trim().to_lowercase().as_bytes()])
+}
+
+impl Store {
+    /// Asks to erase what is stored of an account, or of one customer's id or email address there.
+    pub async fn request_erasure(
+        &self,
+        account: &str,
+        customer: Option<&str>,
+        dry_run: bool,
+    ) -> Result<Erasure> {
+        let customer = customer.map(|it| it.trim().trim_start_matches("gid://shopify/Customer/"));
+        let query = self
+            .sql(
+                "INSERT INTO hookline.erasure AS r (account, subject, dry_run, last_event_id)
+                 SELECT $1, $2, $3, coalesce(max(id), 0) FROM hookline.event RETURNING to_json(r)",
+            )
+            .bind(without_nul(account.trim()))
+            .bind(customer.map(|customer| [subject_digest("customer", customer)]));
+        let (Json(erasure),) = self.one(query.bind(dry_run)).await?;
+        Ok(erasure)
+    }
+
+    pub async fn erasure(&self, id: i64) -> Result<Option<Erasure>> {
+        let query = self
+            .sql("SELECT to_json(r) FROM hookline.erasure r WHERE id = $1 AND account IS NOT NULL");
+        self.document(query.bind(id)).await
+    }
+
+    /// A page of the events of these sources that claim to be redaction requests, and are unread.
+    /// With `since`, only those received since then.
+    pub async fn unread_redactions(
+        &self,
+        sources: &[&str],
+        since: Option<Timestamp>,
+    ) -> Result<Vec<StoredEvent>> {
+        let query = self.event_page(
+            "topic IN ('customers/redact', 'shop/redact') AND source = ANY ($2) AND received_at >= $3
+             AND (SELECT id FROM hookline.erasure WHERE request_id = e.id) IS NULL",
+        );
+        let since = since.unwrap_or(Timestamp::UNIX_EPOCH);
+        self.all(query.bind(0_i64).bind(sources).bind(since.to_sqlx())).await
+    }
+
+    /// Marks a request as read, and asks to erase what it names of all that came before it.
+    pub async fn read_redaction(&self, event_id: i64, asked: Option<Redaction>) -> Result<()> {
+        let query = self
+            .sql(
+                "INSERT INTO hookline.erasure (account, subject, source, request_id, last_event_id, requested_at, finished_at)
+                 SELECT $2, $3, source, id, id, received_at, CASE WHEN $2 IS NULL THEN now() END
+                 FROM hookline.event WHERE id = $1 ON CONFLICT DO NOTHING",
+            )
+            .bind(event_id)
+            .bind(asked.as_ref().map(|asked| without_nul(&asked.account)))
+            .bind(asked.and_then(|asked| asked.subject));
+        self.execute(query).await.map(drop)
+    }
+
+    /// Starts the oldest unfinished erasure, or starts it over if it was cut short.
+    pub async fn start_erasure(&self) -> Result<Option<Erasure>> {
+        self.document(self.sql(
+            "UPDATE hookline.erasure r
+             SET started_at = now(), checked = 0, removed = CASE WHEN dry_run THEN '{}' ELSE removed END
+             WHERE id = (SELECT min(id) FROM hookline.erasure WHERE finished_at IS NULL) RETURNING to_json(r)",
+        ))
+        .await
+    }
+
+    /// A page of an account's events that an erasure may apply to.
+    pub async fn erasable_events(
+        &self,
+        erasure: &Erasure,
+        account: &str,
+        after: i64,
+    ) -> Result<Vec<StoredEvent>> {
+        let query = self.event_page(
+            "account = $2 AND coalesce(source = $3, true)
+             AND id <= (SELECT last_event_id FROM hookline.erasure WHERE id = $4)",
+        );
+        self.all(query.bind(after).bind(account).bind(&erasure.source).bind(erasure.id)).await
+    }
+
+    /// Records what more has been found to identify the customer.
+    pub async fn widen_erasure(&self, erasure: &Erasure) -> Result<()> {
+        let subject = erasure.subject.as_ref().map(|all| all.iter().copied().collect::<Vec<_>>());
+        let query = self.sql("UPDATE hookline.erasure SET subject = $2 WHERE id = $1");
+        self.execute(query.bind(erasure.id).bind(subject)).await.map(drop)
+    }
+
+    /// Erases `event_ids`, out of `checked` events. A dry run only counts.
+    pub async fn erase_events(&self, id: i64, checked: usize, event_ids: &[i64]) -> Result<()> {
+        let query = self.sql("SELECT hookline.erase($1, $2, $3)");
+        self.execute(query.bind(id).bind(checked as i64).bind(event_ids)).await.map(drop)
+    }
+
+    /// As [`Self::erase_events`], for requests in quarantine.
+    pub async fn erase_suspects(&self, erasure: &Erasure, suspect_ids: &[i64]) -> Result<()> {
+        let query = self.sql(
+            "WITH gone AS (DELETE FROM hookline.quarantine WHERE id = ANY ($2) AND NOT $3)
+             SELECT hookline.count_erased($1, 0, jsonb_build_object('quarantine', cardinality($2)))",
+        );
+        self.execute(query.bind(erasure.id).bind(suspect_ids).bind(erasure.dry_run)).await.map(drop)
+    }
+
+    pub async fn finish_erasure(&self, id: i64) -> Result<Option<Erasure>> {
+        let query = self.sql(
+            "UPDATE hookline.erasure r SET finished_at = now() WHERE id = $1 RETURNING to_json(r)",
+        );
+        self.document(query.bind(id)).await
+    }
+
+    /// The real erasures, finished or not, that apply to a source's account.
+    pub async fn erasures_of(&self, source: &str, account: &str) -> Result<Vec<Erasure>> {
+        let query = self.sql(
+            "SELECT to_json(r) FROM hookline.erasure r
+             WHERE lower(account) = lower($2) AND coalesce(source = $1, true) AND NOT dry_run",
+        );
+        let erasures: Vec<(Json<Erasure>,)> = self.all(query.bind(source).bind(account)).await?;
+        Ok(erasures.into_iter().map(|(Json(erasure),)| erasure).collect())
+    }
+}
