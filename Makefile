@@ -10,6 +10,7 @@ run:
 test:
 	@scripts/install test
 	@scripts/test
+	@scripts/test --ignored --test-threads 1 ::alone_
 	@tests/cluster/run
 
 lint:

@@ -1,7 +1,18 @@
 //! The binary against real Postgres and NATS servers, with no cluster.
 
 mod admin;
+mod breaker;
+mod budget;
+mod delivery;
+mod dev;
+mod faults;
+mod intake;
+mod lifecycle;
+mod limits;
 mod observability;
+mod overload;
 mod recovery;
 mod replay;
+mod retries;
 mod rules;
+mod storage;

@@ -86,7 +86,7 @@ impl Webhook {
         let request = http().post(format!("{base}{}", self.path)).body(self.body.clone());
         self.headers
             .iter()
-            .fold(request, |request, (name, value)| request.header(name, value))
+            .fold(request, |request, (name, value)| request.header(name, value.as_bytes()))
             .send()
             .await
     }

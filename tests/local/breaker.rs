@@ -1,0 +1,104 @@
+//! An outage pauses a backlog; a poison event does not.
+
+use hookline_tests::*;
+use tokio::time::sleep;
+
+/// The whole retry schedule takes under a third of a second.
+async fn impatient(erp: &Target, cooldown: &str) -> Pipeline {
+    let retry =
+        json!({"maxAttempts": 3, "initialDelay": "100ms", "maxDelay": "100ms", "maxAge": "2s"});
+    Pipeline::to(erp, json!({"retry": retry, "circuitBreaker": {"cooldown": cooldown}})).await
+}
+
+async fn opens(pipeline: &Pipeline) {
+    eventually("the breaker opens", async || {
+        pipeline.count("target WHERE opened_at IS NOT NULL").await == 1
+    })
+    .await;
+}
+
+/// Has a backlog meet a target that answers `status` for a long while, and returns how many dead letters that made.
+async fn dead_letters_after_outage(status: u16) -> u64 {
+    let erp = Target::answering(move |_| status).await;
+    let pipeline = impatient(&erp, "300ms").await;
+    let (receiver, _) = pipeline.fleet(0).await;
+    receiver.accept_orders(0..200).await;
+    let _workers = tokio::join!(pipeline.worker(), pipeline.worker());
+    opens(&pipeline).await;
+
+    sleep(seconds(1)).await;
+    let before = erp.count();
+    let start = std::time::Instant::now();
+    let probes = erp.wait_for(before + 8).await.len() - before;
+    assert!(start.elapsed() >= millis(300) * (probes as u32 - 2), "more than probes got through");
+    erp.answer(|_| Reply::status(200).after(millis(100)));
+
+    pipeline.settled().await;
+    let successes = erp.successes();
+    assert!(successes[..8].iter().all(|call| call.in_flight < 7), "the backlog stampeded");
+    let dead = pipeline.count("dead_letter").await;
+    assert_eq!(successes.len() as u64 + dead, 200);
+    dead
+}
+
+#[tokio::test]
+async fn an_outage_longer_than_the_retry_schedule_pauses_the_backlog() {
+    assert_eq!(dead_letters_after_outage(503).await, 0);
+}
+
+#[tokio::test]
+async fn an_expired_token_pauses_the_backlog() {
+    assert!(dead_letters_after_outage(401).await <= 5);
+}
+
+#[tokio::test]
+async fn poison_events_amid_healthy_ones_end_as_dead_letters_and_stop_nothing() {
+    let erp = Target::answering(|call| if call.order() % 5 == 0 { 500 } else { 200 }).await;
+    let pipeline = impatient(&erp, "1h").await;
+    let (receiver, _workers) = pipeline.fleet(2).await;
+
+    for order in 0..50 {
+        receiver.accept(&Webhook::order(order)).await;
+        eventually("it is tried", async || !erp.calls_for(order).is_empty()).await;
+    }
+
+    pipeline.settled().await;
+    assert_eq!(erp.orders(), Vec::from_iter((0..50).filter(|order| order % 5 != 0)));
+    assert_eq!(pipeline.count("dead_letter").await, 10);
+    assert_eq!(erp.count(), 40 + 10 * 3);
+}
+
+#[tokio::test]
+async fn poison_events_do_not_keep_the_breaker_open() {
+    let erp = Target::answering(|call| if call.order() < 10 { 500 } else { 200 }).await;
+    let pipeline = impatient(&erp, "200ms").await;
+    let hookline = pipeline.dev().await;
+    hookline.accept_orders(0..10).await;
+    opens(&pipeline).await;
+
+    hookline.accept_orders(10..20).await;
+
+    pipeline.settled().await;
+    assert_eq!(erp.orders(), Vec::from_iter(10..20));
+    assert_eq!(pipeline.count("dead_letter").await, 10);
+}
+
+#[tokio::test]
+async fn an_open_breaker_binds_a_new_worker() {
+    let (erp, crm) = (Target::answering(|_| 503).await, Target::start().await);
+    let mut pipeline = impatient(&erp, "1h").await;
+    pipeline.edit(|spec| {
+        spec["targets"].as_array_mut().unwrap().push(json!({"name": "crm", "url": crm.url()}))
+    });
+    let (receiver, first) = pipeline.fleet(1).await;
+    receiver.accept_orders(0..5).await;
+    opens(&pipeline).await;
+    first[0].terminate().await;
+    let before = erp.count();
+
+    let _second = pipeline.worker().await;
+    receiver.accept_orders(5..10).await;
+
+    crm.wait_for(10).await;
+    assert_eq!(erp.count(), before);
+}

@@ -1,0 +1,199 @@
+//! Two receivers and two workers under load, with all that they depend on within reach.
+
+use super::{
+    ledger::{Ledger, is_poison},
+    pgbouncer::PgBouncer,
+    provider::Provider,
+    proxy::Proxy,
+};
+use async_nats::jetstream;
+use futures::future::join_all;
+use hookline_tests::*;
+use std::{
+    ops::Range,
+    process::Command,
+    sync::{Arc, atomic::Ordering::SeqCst},
+    time::Instant,
+};
+use tokio::task::JoinSet;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Layout {
+    Plain,
+    PgBouncer,
+    ThreeNatsNodes,
+}
+
+pub struct World {
+    pub receivers: Vec<Hookline>,
+    pub workers: Vec<Hookline>,
+    pub pipeline: Pipeline,
+    pub erp: Target,
+    pub provider: Arc<Provider>,
+    senders: JoinSet<()>,
+    pub postgres: Postgres,
+    pub to_postgres: Proxy,
+    _pgbouncer: Option<PgBouncer>,
+    pub nats: Vec<Nats>,
+    pub to_nats: Vec<Proxy>,
+    pub excuses: Vec<Range<Instant>>,
+    pub faults: usize,
+}
+
+pub fn healthy(call: &Call) -> Reply {
+    Reply::status(if is_poison(call.order()) { 422 } else { 200 })
+        .after(millis(call.order() % 4 * 20))
+}
+
+impl World {
+    pub async fn start(layout: Layout) -> Self {
+        let (erp, postgres) = (Target::answering(healthy).await, Postgres::start().await);
+        let nats = if layout == Layout::ThreeNatsNodes {
+            Nats::start_cluster().await
+        } else {
+            vec![Nats::start().await]
+        };
+        let pgbouncer = if layout == Layout::PgBouncer {
+            Some(PgBouncer::before(&postgres).await)
+        } else {
+            None
+        };
+        let settings = json!({
+            "timeout": "3s",
+            "retry": {"maxAttempts": 100, "initialDelay": "100ms", "maxDelay": "1s"},
+            "circuitBreaker": {"cooldown": "500ms"},
+        });
+        let mut world = Self {
+            receivers: Vec::new(),
+            workers: Vec::new(),
+            pipeline: Pipeline::on(Storage::of(&postgres, &nats[0]), erp.spec(settings)),
+            erp,
+            provider: Arc::default(),
+            senders: JoinSet::new(),
+            to_postgres: Proxy::to(
+                pgbouncer.as_ref().map_or(postgres.port, |pgbouncer| pgbouncer.port),
+            )
+            .await,
+            postgres,
+            _pgbouncer: pgbouncer,
+            to_nats: join_all(nats.iter().map(|node| Proxy::to(node.port))).await,
+            nats,
+            excuses: Vec::new(),
+            faults: 0,
+        };
+        Output::of(world.command("migrate")).await.success();
+        for _ in 0..2 {
+            world.add_receiver().await;
+            world.add_worker().await;
+        }
+        world.senders = world.provider.start();
+        world.flows().await;
+        world.uses_nats().await;
+        world
+    }
+
+    fn command(&self, verb: &str) -> Command {
+        let nats: Vec<_> =
+            self.to_nats.iter().map(|proxy| format!("nats://127.0.0.1:{}", proxy.port)).collect();
+        let mut command = self.pipeline.command(verb);
+        command.env(
+            "HOOKLINE_DATABASE_URL",
+            format!("postgres://postgres@127.0.0.1:{}/postgres", self.to_postgres.port),
+        );
+        command
+            .env("HOOKLINE_NATS_URL", nats.join(","))
+            .env("HOOKLINE_NATS_REPLICAS", nats.len().to_string());
+        command
+    }
+
+    pub async fn add_receiver(&mut self) {
+        self.receivers.push(Hookline::start(&mut self.command("receiver")).await);
+        *self.provider.receivers.lock().unwrap() =
+            self.receivers.iter().map(|it| it.address("webhooks").into()).collect();
+    }
+
+    pub async fn add_worker(&mut self) {
+        self.workers.push(Hookline::start(&mut self.command("worker")).await);
+    }
+
+    /// Waits until orders that have yet to be sent are delivered, by way of each receiver.
+    pub async fn flows(&mut self) {
+        let (first, seen) = (self.provider.next.load(SeqCst), self.erp.count());
+        eventually("new orders are delivered", async || {
+            if let Some(ended) = self.senders.try_join_next() {
+                panic!("the provider gave up: {ended:?}");
+            }
+            let calls = self.erp.calls();
+            let new: Vec<_> =
+                calls[seen..].iter().filter(|call| call.succeeded()).map(Call::order).collect();
+            [0, 1].iter().all(|&turn| {
+                new.iter().filter(|&&order| order >= first && order % 2 == turn).count() >= 15
+            })
+        })
+        .await;
+    }
+
+    /// The pipeline's stream, as the last node sees it.
+    pub async fn stream(&self) -> Option<jetstream::stream::Stream> {
+        let mut context = jetstream::new(self.nats.last().unwrap().connect().await);
+        context.set_timeout(seconds(1));
+        context.get_stream(self.pipeline.schema().await).await.ok()
+    }
+
+    /// Waits until jobs pass through a stream with a replica on every node.
+    pub async fn uses_nats(&self) {
+        let mut first_seen = None;
+        eventually("jobs pass through NATS", async || {
+            let stream = self.stream().await?;
+            assert_eq!(stream.cached_info().config.num_replicas, self.nats.len());
+            let delivered = stream.consumer_info("erp").await.ok()?.delivered.consumer_sequence;
+            (*first_seen.get_or_insert(delivered) != delivered).then_some(())
+        })
+        .await;
+    }
+
+    pub async fn audit(self) {
+        self.provider.stopping.store(true, SeqCst);
+        self.senders.join_all().await;
+        self.pipeline.settled().await;
+
+        let dead = "SELECT substr(webhook_id, 9)::bigint AS order FROM dead_letter JOIN event ON event.id = event_id";
+        let ledger = Ledger {
+            acknowledged: self.provider.next.load(SeqCst),
+            calls: self.erp.calls(),
+            dead_letters: self
+                .pipeline
+                .rows(dead)
+                .await
+                .iter()
+                .map(|row| row["order"].as_u64().unwrap())
+                .collect(),
+            excuses: self.excuses,
+        };
+        println!(
+            "{} faults, {} orders, {} calls, {} repeats",
+            self.faults,
+            ledger.acknowledged,
+            ledger.calls.len(),
+            ledger.repeats()
+        );
+        assert_eq!(ledger.discrepancies(), [""; 0]);
+        for table in ["event", "outcome"] {
+            assert_eq!(self.pipeline.count(table).await, ledger.acknowledged, "rows in {table}");
+        }
+
+        for process in self.receivers.iter().chain(&self.workers) {
+            let noise = process
+                .output()
+                .lines()
+                .filter(|line| !line.contains(r#""message":"webhook."#))
+                .count();
+            assert!(
+                noise < 50 * (self.faults + 1),
+                "{noise} log lines that are not about a webhook"
+            );
+            assert!(process.peak_memory() < 256 << 20);
+            assert!(process.terminate().await.success());
+        }
+    }
+}

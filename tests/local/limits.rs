@@ -1,0 +1,142 @@
+//! Concurrency and rate limits, which hold over all workers.
+
+use hookline_tests::*;
+use std::time::Duration;
+use tokio::time::sleep;
+
+fn most_at_once(calls: &[Call]) -> usize {
+    calls.iter().map(|call| call.in_flight).max().unwrap()
+}
+
+fn most_within(span: Duration, calls: &[Call]) -> usize {
+    (0..calls.len())
+        .map(|from| calls[from..].partition_point(|call| call.at - calls[from].at < span))
+        .max()
+        .unwrap()
+}
+
+fn per_second(calls: &[Call]) -> f64 {
+    (calls.len() - 1) as f64 / (calls[calls.len() - 1].at - calls[0].at).as_secs_f64()
+}
+
+#[tokio::test]
+#[ignore = "a busy machine bunches arrivals, so `make test` runs it alone"]
+async fn alone_four_workers_keep_to_a_rate_and_use_it_also_when_one_is_killed() {
+    let erp = Target::answering(|_| Reply::status(200).after(millis(100))).await;
+    let pipeline = Pipeline::to(
+        &erp,
+        json!({"rateLimit": {"requests": 20, "per": "1s"}, "maxConcurrency": 8}),
+    )
+    .await;
+    let (receiver, workers) = pipeline.fleet(4).await;
+    receiver.accept_orders(0..260).await;
+    let start = erp.count();
+
+    erp.wait_for(start + 60).await;
+    workers[0].kill().await;
+    let calls = erp.wait_for(240).await;
+
+    assert!(most_at_once(&calls) <= 8);
+    assert!(
+        most_within(seconds(1), &calls) <= 20,
+        "{} in one second",
+        most_within(seconds(1), &calls)
+    );
+    assert!(most_within(millis(250), &calls) <= 10, "the calls come in bursts");
+    assert!(
+        per_second(&calls[start..]) >= 18.0,
+        "only {:.1} a second",
+        per_second(&calls[start..])
+    );
+}
+
+#[tokio::test]
+async fn four_workers_share_max_concurrency_and_take_over_a_dead_ones_share() {
+    let erp = Target::start().await;
+    let mut pipeline = Pipeline::to(&erp, json!({"maxConcurrency": 8, "timeout": "2m"})).await;
+    pipeline.edit(|spec| spec["worker"] = json!({"concurrency": 3}));
+    let (receiver, workers) = pipeline.fleet(4).await;
+    let in_flight = || erp.calls().iter().filter(|call| call.ended.is_none()).count();
+    erp.hold();
+    receiver.accept_orders(0..200).await;
+    erp.wait_for(8).await;
+
+    for worker in &workers {
+        if in_flight() == 8 {
+            worker.kill().await;
+            sleep(millis(300)).await;
+        }
+    }
+    let _newcomers = tokio::join!(pipeline.worker(), pipeline.worker());
+    eventually("the dead worker's share is used", async || erp.count() > 8 && in_flight() == 8)
+        .await;
+    erp.answer(|_| Reply::status(200).after(millis(20)));
+    erp.release();
+
+    assert_eq!(most_at_once(&erp.wait_for(200).await), 8);
+}
+
+#[tokio::test]
+async fn each_worker_adds_its_concurrency() {
+    let erp = Target::start().await;
+    let mut pipeline = Pipeline::to(&erp, json!({})).await;
+    pipeline.edit(|spec| spec["worker"] = json!({"concurrency": 3}));
+    let (receiver, _first) = pipeline.fleet(1).await;
+    erp.hold();
+    receiver.accept_orders(0..50).await;
+    assert_eq!(erp.wait_for(3).await.len(), 3);
+
+    let _second = pipeline.worker().await;
+    erp.wait_for(6).await;
+    erp.release();
+
+    pipeline.settled().await;
+    assert_eq!(most_at_once(&erp.calls()), 6);
+}
+
+#[tokio::test]
+async fn a_rate_limit_outlives_its_worker() {
+    let erp = Target::start().await;
+    let pipeline = Pipeline::to(&erp, json!({"rateLimit": {"requests": 1, "per": "3s"}})).await;
+    let (receiver, first) = pipeline.fleet(1).await;
+    receiver.accept_orders(0..2).await;
+    erp.wait_for_successes(1).await;
+
+    first[0].terminate().await;
+    let _second = pipeline.worker().await;
+
+    let calls = erp.wait_for(2).await;
+    assert!(calls[1].at - calls[0].at > millis(2500));
+}
+
+#[tokio::test]
+async fn retry_after_slows_the_whole_target() {
+    let busy = |call: &Call| {
+        if call.index == 0 { Reply::status(429).header("retry-after", "3") } else { 200.into() }
+    };
+    let erp = Target::answering(busy).await;
+    let pipeline = Pipeline::to(&erp, json!({})).await;
+    let (receiver, _workers) = pipeline.fleet(2).await;
+    receiver.accept(&Webhook::order(0)).await;
+    eventually("the refusal is recorded", async || pipeline.count("attempt").await == 1).await;
+
+    receiver.accept_orders(1..10).await;
+
+    pipeline.settled().await;
+    let calls = erp.calls();
+    assert!(calls[1].at - calls[0].at >= seconds(3));
+    assert_eq!(erp.orders(), Vec::from_iter(0..10));
+}
+
+#[tokio::test]
+async fn a_hung_target_with_a_backlog_holds_up_no_other() {
+    let (hung, erp) = (Target::answering(|_| Reply::hang()).await, Target::start().await);
+    let targets = json!([{"name": "hung", "url": hung.url(), "timeout": "5m"}, {"name": "erp", "url": erp.url()}]);
+    let pipeline = Pipeline::new(json!({"targets": targets})).await;
+    let hookline = pipeline.dev().await;
+
+    hookline.accept_orders(0..1000).await;
+
+    erp.wait_for_successes(1000).await;
+    assert_eq!(hung.wait_for(32).await.len(), 32);
+}
