@@ -128,6 +128,12 @@ impl<'a> Json<'a> {
         values
     }
 
+    /// The items of an array.
+    pub fn items(self) -> Option<Vec<Self>> {
+        let items: Vec<&RawValue> = serde_json::from_str(self.0).ok()?;
+        Some(items.into_iter().map(|item| Self(item.get())).collect())
+    }
+
     /// The content of a string.
     pub fn as_str(self) -> Option<Cow<'a, str>> {
         let content = self.0.strip_prefix('"')?.strip_suffix('"')?;

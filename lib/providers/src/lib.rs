@@ -1,13 +1,15 @@
 //! How each provider signs and identifies its webhooks. Nothing here does I/O or reads a clock.
 //!
 //! A [`Profile`] describes one provider; [`profiles`] holds the built-in ones and [`Custom`] builds
-//! others.
+//! others. [`api`] builds the requests that backfill and refetch send, and reads their responses.
 
+pub mod api;
 mod body;
 mod custom;
 mod entity;
 mod identity;
 mod key;
+pub mod privacy;
 mod profile;
 pub mod profiles;
 mod scheme;

@@ -65,6 +65,11 @@ fn entity(topic: &str, body: &Body, _zone: &TimeZone) -> Option<Entity> {
             Some(Entity { kind: kind.into(), id, version })
         }
         ("orders", "edited") => Entity::new(kind, body.at("order_edit.order_id"), None),
+        // A record that was read through GraphQL.
+        _ if body.get("updatedAt").is_some() => {
+            let id = local_id(&body.get("id")?.text()?);
+            Some(Entity { kind: kind.into(), id, version: Version::of(body.get("updatedAt")) })
+        }
         _ => Entity::new(kind, body.get("id"), version).or_else(|| {
             // These bodies refer to the record rather than describe it, so their times are not its
             // version.

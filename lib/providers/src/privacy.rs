@@ -1,0 +1,154 @@
+//! Whom a body is about, and whom Shopify asks to have forgotten.
+
+use std::fmt;
+
+use serde::Deserializer;
+use serde::de::{DeserializeSeed, MapAccess, SeqAccess, Visitor};
+
+use crate::{Body, Json};
+
+pub const CUSTOMER: &str = "customer";
+pub const ORDER: &str = "order";
+/// Outside JSON, a shorter word or number is too likely to be something else.
+const SHORTEST_WORD: usize = 6;
+
+/// Calls `found` with [`CUSTOMER`] and each customer id or email address in a body, and with
+/// [`ORDER`] and each order id.
+pub fn mentions(topic: &str, body: &[u8], mut found: impl FnMut(&'static str, &str)) {
+    let resource = topic.split('/').next().unwrap_or_default();
+    let top = Place { parent: "", key: resource.trim_end_matches('s'), found: &mut found };
+    let mut parser = serde_json::Deserializer::from_slice(body);
+    if top.deserialize(&mut parser).and_then(|()| parser.end()).is_ok() {
+        return;
+    }
+    // XML and forms have their ids between other characters.
+    let words = body.split(|byte| !(byte.is_ascii_alphanumeric() || b"@._+-".contains(byte)));
+    for word in words.filter(|word| word.len() >= SHORTEST_WORD).flat_map(str::from_utf8) {
+        found(CUSTOMER, word);
+        found(ORDER, word);
+    }
+}
+
+/// Where a value stands: under `key`, in the object under `parent`.
+struct Place<'a, F> {
+    parent: &'a str,
+    key: &'a str,
+    found: &'a mut F,
+}
+
+impl<F: FnMut(&'static str, &str)> Place<'_, F> {
+    fn value(self, text: &str) {
+        let Self { parent, key, found } = self;
+        for (noun, global) in
+            [(CUSTOMER, "gid://shopify/Customer/"), (ORDER, "gid://shopify/Order/")]
+        {
+            let names_id =
+                |name: &str| name.strip_suffix("_id").is_some_and(|it| it.ends_with(noun));
+            if let Some(id) = text.strip_prefix(global) {
+                found(noun, id);
+            } else if key == noun
+                || (parent, key) == (noun, "id")
+                || names_id(key)
+                || names_id(parent)
+            {
+                found(noun, text);
+            }
+        }
+        if text.len() <= 254 && (text.contains('@') || text.starts_with("cus_")) {
+            found(CUSTOMER, text);
+        }
+    }
+}
+
+impl<'de, F: FnMut(&'static str, &str)> DeserializeSeed<'de> for Place<'_, F> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, parser: D) -> Result<(), D::Error> {
+        parser.deserialize_any(self)
+    }
+}
+
+impl<'de, F: FnMut(&'static str, &str)> Visitor<'de> for Place<'_, F> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("JSON")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        while let Some(key) = map.next_key::<String>()? {
+            map.next_value_seed(Place { parent: self.key, key: &key, found: self.found })?;
+        }
+        Ok(())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        let Self { parent, key, found } = self;
+        while items.next_element_seed(Place { parent, key, found })?.is_some() {}
+        Ok(())
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<(), E> {
+        self.value(text);
+        Ok(())
+    }
+
+    fn visit_u64<E>(self, number: u64) -> Result<(), E> {
+        self.value(&number.to_string());
+        Ok(())
+    }
+
+    fn visit_i64<E>(self, _: i64) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_f64<E>(self, _: f64) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_bool<E>(self, _: bool) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_unit<E>(self) -> Result<(), E> {
+        Ok(())
+    }
+}
+
+/// The body of Shopify's `customers/redact` or `shop/redact`.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Redaction {
+    pub shop: String,
+    /// What identifies the customer, as in [`mentions`]. `None` is the whole shop.
+    pub customer: Option<Vec<(&'static str, String)>>,
+}
+
+impl Redaction {
+    /// The topic is not signed, so only the body's exact shape tells these from each other, from
+    /// `customers/data_request` and from any other body that names a shop.
+    pub fn read(body: &Body) -> Option<Self> {
+        let has_only = |keys: &[&str]| body.members().all(|(key, _)| keys.contains(&&*key));
+        let shop = body.get("shop_id").and(body.get("shop_domain"))?.text()?.into();
+        if has_only(&["shop_id", "shop_domain"]) {
+            return Some(Self { shop, customer: None });
+        }
+        if !has_only(&["shop_id", "shop_domain", "customer", "orders_to_redact"]) {
+            return None;
+        }
+        let own = body
+            .get("customer")?
+            .pick(["id", "email"])
+            .into_iter()
+            .flatten()
+            .map(|it| (CUSTOMER, it));
+        let orders = body
+            .get("orders_to_redact")
+            .and_then(Json::items)
+            .into_iter()
+            .flatten()
+            .map(|it| (ORDER, it));
+        let customer =
+            own.chain(orders).filter_map(|(noun, value)| Some((noun, value.text()?.into())));
+        Some(Self { shop, customer: Some(customer.collect()) })
+    }
+}
