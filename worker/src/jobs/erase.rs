@@ -1,14 +1,198 @@
+//! Reads Shopify's redaction requests, and carries out all erasures, one at a time.
+
 use super::{Job, Leader};
-use std::time::Duration;
+use anyhow::Result;
+use hookline_pipeline::{Body, Pipeline, Source};
+use hookline_providers::privacy::{self, ORDER};
+use hookline_store::Store;
+use hookline_store::recovery::{Erasure, Redaction, StoredEvent, subject_digest};
+use jiff::Timestamp;
+use std::collections::{BTreeSet, HashSet};
+use std::{sync::Arc, time::Duration};
+use tokio::time::{Instant, sleep};
+use uuid::Uuid;
+
+const COMPLIANCE_TOPICS: [&str; 3] = ["customers/data_request", "customers/redact", "shop/redact"];
+/// Only this often are older requests looked for: one may leave the quarantine days after it came.
+const FULL_SEARCH_EVERY: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
-pub struct Erase;
+pub struct Erase {
+    last_full_search: Option<(Arc<Pipeline>, Timestamp)>,
+}
 
 impl Job for Erase {
     const NAME: &str = "erase";
 
-    async fn step(&mut self, leader: &Leader) -> anyhow::Result<Duration> {
-        let _ = &leader.worker;
-        Ok(Duration::from_secs(3600))
+    async fn step(&mut self, leader: &Leader) -> Result<Duration> {
+        let (store, pipeline) =
+            (leader.context.store.with_timeout(Duration::from_secs(60)), leader.context.pipeline());
+        let now = Timestamp::now();
+        self.last_full_search
+            .take_if(|(spec, at)| !Arc::ptr_eq(spec, &pipeline) || *at + FULL_SEARCH_EVERY < now);
+        let since = self.last_full_search.as_ref().map(|(_, at)| *at - FULL_SEARCH_EVERY);
+        read_redactions(&store, &pipeline, since).await?;
+        self.last_full_search.get_or_insert((pipeline.clone(), now));
+
+        let Some(erasure) = store.start_erasure().await? else { return Ok(Duration::from_secs(1)) };
+        let id = erasure.id;
+        carry_out(&store, &pipeline, erasure).await?;
+        if let Some(Erasure { account, dry_run, request_id, removed, .. }) =
+            store.finish_erasure(id).await?
+        {
+            tracing::info!(account, dry_run, event_id = request_id, ?removed, "erase.finished");
+        }
+        Ok(Duration::ZERO)
+    }
+}
+
+async fn read_redactions(
+    store: &Store,
+    pipeline: &Pipeline,
+    since: Option<Timestamp>,
+) -> Result<()> {
+    let sources: Vec<_> =
+        pipeline.sources.iter().filter(|it| it.erase_on_redact).map(|it| &*it.name).collect();
+    if sources.is_empty() {
+        return Ok(());
+    }
+    loop {
+        let requests = store.unread_redactions(&sources, since).await?;
+        if requests.is_empty() {
+            return Ok(());
+        }
+        for StoredEvent { id, source, body, .. } in requests {
+            let asked =
+                pipeline.source(&source).and_then(|source| redaction(source, &Body::new(body)));
+            if asked.is_none() {
+                tracing::warn!(event_id = id, source, "erase.not_a_redaction");
+            }
+            store.read_redaction(id, asked).await?;
+        }
+    }
+}
+
+fn redaction(source: &Source, body: &Body) -> Option<Redaction> {
+    let privacy::Redaction { shop, customer } = privacy::Redaction::read(body)?;
+    let account = source.profile.canonical_account(&shop).into_owned();
+    let subject =
+        customer.map(|all| all.iter().map(|(noun, id)| subject_digest(noun, id)).collect());
+    source.allows(&account).then_some(Redaction { account, subject })
+}
+
+async fn carry_out(store: &Store, pipeline: &Pipeline, mut erasure: Erasure) -> Result<()> {
+    let sources = || pipeline.sources.iter();
+    let canonical =
+        sources().map(|source| source.profile.canonical_account(&erasure.account).into_owned());
+    let spellings: BTreeSet<_> = canonical.chain([erasure.account.clone()]).collect();
+
+    // A fulfilment or a refund names only its order, so the customer's orders are found first.
+    if erasure.subject.is_some() {
+        let mut orders = HashSet::new();
+        let mut pages = Pages::new(store, &erasure, &spellings);
+        while let Some(events) = pages.next().await? {
+            for event in events.iter().filter(|event| covers(&erasure, &event.topic, &event.body)) {
+                let entity = pipeline.source(&event.source).and_then(|source| {
+                    source.profile.entity(&event.topic, &Body::new(event.body.clone()))
+                });
+                orders.extend(
+                    entity.filter(|it| it.kind == "orders").map(|it| subject_digest(ORDER, &it.id)),
+                );
+            }
+        }
+        erasure.subject.get_or_insert_default().extend(orders);
+        store.widen_erasure(&erasure).await?;
+    }
+
+    // The quarantine comes before the events, into which a new secret could move a request.
+    for source in sources().filter(|it| erasure.source.as_ref().is_none_or(|name| *name == it.name))
+    {
+        erase_suspects(store, source, &erasure).await?;
+    }
+    let mut pages = Pages::new(store, &erasure, &spellings);
+    while let Some(events) = pages.next().await? {
+        // The provider's requests are themselves for a target to act on.
+        let is_spared =
+            |topic: &str| erasure.request_id.is_some() && COMPLIANCE_TOPICS.contains(&topic);
+        let doomed = events
+            .iter()
+            .filter(|it| !is_spared(&it.topic) && covers(&erasure, &it.topic, &it.body));
+        store
+            .erase_events(erasure.id, events.len(), &doomed.map(|it| it.id).collect::<Vec<_>>())
+            .await?;
+    }
+    Ok(())
+}
+
+async fn erase_suspects(store: &Store, source: &Source, erasure: &Erasure) -> Result<()> {
+    let (account, mut after) = (source.profile.canonical_account(&erasure.account), 0);
+    loop {
+        // No secrets have this fingerprint, so it selects all.
+        let suspects = store.unchecked_suspects(&source.name, b"", after).await?;
+        let Some((last, _)) = suspects.last() else { return Ok(()) };
+        after = *last;
+        let doomed = suspects.into_iter().filter_map(|(id, suspect)| {
+            let body = Body::new(suspect.body);
+            let identity = source.profile.identify(&suspect.headers, &body);
+            let topic = identity.topic.as_deref().unwrap_or(&suspect.suffix);
+            (identity.account.as_deref().unwrap_or_default() == account
+                && covers(erasure, topic, body.bytes()))
+            .then_some(id)
+        });
+        store.erase_suspects(erasure, &doomed.collect::<Vec<_>>()).await?;
+    }
+}
+
+fn covers(erasure: &Erasure, topic: &str, body: &[u8]) -> bool {
+    erasure.subject.as_ref().is_none_or(|subject| !subject.is_disjoint(&mentions(topic, body)))
+}
+
+/// Whether a record that last changed at this time is one that these erasures were meant to remove.
+pub fn is_erased(erasures: &[Erasure], topic: &str, body: &[u8], changed_at: Timestamp) -> bool {
+    let mentioned = std::cell::LazyCell::new(|| mentions(topic, body));
+    let mut later = erasures.iter().filter(|erasure| changed_at <= erasure.requested_at);
+    later.any(|erasure| {
+        erasure.subject.as_ref().is_none_or(|subject| !subject.is_disjoint(&mentioned))
+    })
+}
+
+fn mentions(topic: &str, body: &[u8]) -> HashSet<Uuid> {
+    let mut digests = HashSet::new();
+    privacy::mentions(topic, body, |noun, id| digests.extend([subject_digest(noun, id)]));
+    digests
+}
+
+/// The events that an erasure may apply to, at half speed so that intake keeps its own.
+struct Pages<'a> {
+    store: &'a Store,
+    erasure: &'a Erasure,
+    accounts: Vec<&'a String>,
+    after: i64,
+    busy_since: Instant,
+}
+
+impl<'a> Pages<'a> {
+    fn new(store: &'a Store, erasure: &'a Erasure, accounts: &'a BTreeSet<String>) -> Self {
+        Self {
+            store,
+            erasure,
+            accounts: accounts.iter().collect(),
+            after: 0,
+            busy_since: Instant::now(),
+        }
+    }
+
+    async fn next(&mut self) -> Result<Option<Vec<StoredEvent>>> {
+        sleep(self.busy_since.elapsed()).await;
+        self.busy_since = Instant::now();
+        while let Some(account) = self.accounts.last() {
+            let events = self.store.erasable_events(self.erasure, account, self.after).await?;
+            self.after = events.last().map_or(0, |last| last.id);
+            if !events.is_empty() {
+                return Ok(Some(events));
+            }
+            self.accounts.pop();
+        }
+        Ok(None)
     }
 }

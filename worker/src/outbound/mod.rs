@@ -41,7 +41,6 @@ pub struct Reply {
     /// As much as arrived within the limits.
     pub body: Bytes,
     /// Whether that is all of it.
-    #[expect(dead_code)]
     pub whole: bool,
 }
 

@@ -9,7 +9,7 @@ pub use backfill::{BackfillMemory, BackfillRun, BackfillState};
 pub use erasure::{Erasure, Redaction, subject_digest};
 pub use retention::{Expired, Sweep};
 
-use crate::{Origin, Query, Result, Store, encoding};
+use crate::{Query, Result, Store, encoding};
 use bytes::Bytes;
 use http::HeaderMap;
 use serde::de::DeserializeOwned;
@@ -20,23 +20,16 @@ pub struct StoredEvent {
     pub id: i64,
     pub source: String,
     pub topic: String,
-    pub account: String,
-    pub webhook_id: String,
-    pub origin: Origin,
     pub headers: HeaderMap,
     pub body: Bytes,
 }
 
 impl FromRow<'_, PgRow> for StoredEvent {
     fn from_row(row: &PgRow) -> sqlx::Result<Self> {
-        let backfilled = row.try_get::<&str, _>("origin")? == Origin::Backfill.as_str();
         Ok(Self {
             id: row.try_get("id")?,
             source: row.try_get("source")?,
             topic: row.try_get("topic")?,
-            account: row.try_get("account")?,
-            webhook_id: row.try_get("webhook_id")?,
-            origin: if backfilled { Origin::Backfill } else { Origin::Webhook },
             headers: encoding::headers(row)?,
             body: encoding::body(row)?,
         })

@@ -1,0 +1,101 @@
+//! `payload: Current`.
+
+use super::{Apis, Patience, Remote};
+use crate::Worker;
+use bytes::Bytes;
+use hookline_pipeline::{Body, Pipeline, Source};
+use hookline_providers::api::{Problem, Stale};
+use hookline_runtime::warn_seldom;
+use hookline_store::Job;
+use jiff::Timestamp;
+use std::time::Duration;
+use tokio::sync::OwnedSemaphorePermit;
+use tokio::time::timeout;
+
+/// For each worker and source. With the size limit, it bounds the responses being read.
+pub const AT_ONCE: usize = 6;
+const PATIENCE: Patience =
+    Patience { wait: Duration::from_secs(5), time: Duration::from_secs(12), bytes: 4 << 20 };
+/// What a lease allows for it.
+const TIME: Duration = Duration::from_secs(25);
+const SOON: Duration = Duration::from_secs(1);
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+/// From then on, an API that keeps failing on one record no longer holds back its entity.
+const GIVE_UP_AFTER: Duration = Duration::from_hours(72);
+
+/// What `payload: Current` makes of a delivery.
+pub enum Refetched {
+    Body(Bytes),
+    /// Skipped, for this reason.
+    Skip(&'static str),
+    /// Try again after this long, spending no attempt.
+    Wait(Duration),
+    /// A dead letter.
+    Fail(String),
+}
+
+/// A body that counts against the worker's memory for as long as it is held.
+struct Counted {
+    body: Vec<u8>,
+    _memory: OwnedSemaphorePermit,
+}
+
+impl AsRef<[u8]> for Counted {
+    fn as_ref(&self) -> &[u8] {
+        &self.body
+    }
+}
+
+impl Apis {
+    pub async fn refetch(&self, worker: &Worker, pipeline: &Pipeline, job: &Job) -> Refetched {
+        let source = pipeline.source(&job.source);
+        let Some((source, remote)) = source.and_then(|it| Some((it, self.of(worker, it)?))) else {
+            return Refetched::Fail(format!("the source {:?} has no api", job.source));
+        };
+        let age = Duration::try_from(Timestamp::now().duration_since(job.received_at))
+            .unwrap_or_default();
+        match timeout(TIME, fetch(worker, source, &remote, job)).await {
+            Ok(Ok(refetched)) => refetched,
+            Ok(Err(Problem::Throttled(pause))) => Refetched::Wait(pause.max(SOON)),
+            Ok(Err(problem @ (Problem::Refused(_) | Problem::TooLarge))) => {
+                Refetched::Fail(problem.to_string())
+            }
+            Ok(Err(Problem::Transient(error))) if age > GIVE_UP_AFTER => Refetched::Fail(error),
+            Ok(Err(error)) => {
+                warn_seldom!(source = source.name, event_id = job.event_id, %error, "refetch.failed");
+                Refetched::Wait((age / 4).clamp(SOON, LONGEST_WAIT))
+            }
+            Err(_) => Refetched::Wait(SOON),
+        }
+    }
+}
+
+async fn fetch(
+    worker: &Worker,
+    source: &Source,
+    remote: &Remote,
+    job: &Job,
+) -> Result<Refetched, Problem> {
+    let (topic, account, body) = (&job.topic, &job.account, &Body::new(job.body.clone()));
+    let entity = source.profile.entity(topic, body);
+    let listing =
+        entity.and_then(|ref entity| remote.api.current(&Stale { topic, account, entity, body }));
+    let Some(mut listing) = listing else { return Ok(Refetched::Body(job.body.clone())) };
+
+    // Another shop's record would look deleted.
+    if let Some(shop) = remote.shop(source, PATIENCE).await?.filter(|shop| shop != account) {
+        return Ok(Refetched::Fail(format!("the source's api is for {shop}, not {account}")));
+    }
+    let Ok(_place) = timeout(PATIENCE.wait, remote.refetches.acquire()).await else {
+        return Ok(Refetched::Wait(SOON));
+    };
+    let Some(body) = remote.page(&mut *listing, PATIENCE).await?.pop() else {
+        return Ok(Refetched::Skip("deleted"));
+    };
+    Ok(match worker.memory.clone().try_acquire_many_owned(body.len() as u32) {
+        Ok(memory) => {
+            Refetched::Body(Bytes::from_owner(Counted { body: body.to_vec(), _memory: memory }))
+        }
+        Err(_) => Refetched::Wait(SOON),
+    })
+}

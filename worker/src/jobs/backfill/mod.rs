@@ -1,0 +1,75 @@
+//! Starts scheduled runs, and carries out all runs, one at a time.
+
+mod pages;
+mod run;
+mod subscriptions;
+mod window;
+
+use super::{Job, Leader};
+use hookline_pipeline::Pipeline;
+use hookline_store::Store;
+use hookline_store::recovery::BackfillRun;
+use jiff::Timestamp;
+use std::{sync::Arc, time::Duration};
+
+#[derive(Default)]
+pub struct Backfill {
+    /// The spec that `next_scheduled` holds for.
+    spec: Option<Arc<Pipeline>>,
+    next_scheduled: Timestamp,
+}
+
+impl Job for Backfill {
+    const NAME: &str = "backfill";
+
+    async fn step(&mut self, leader: &Leader) -> anyhow::Result<Duration> {
+        let (store, pipeline) = (&leader.context.store, leader.context.pipeline());
+        let changed = self.spec.as_ref().is_none_or(|spec| !Arc::ptr_eq(spec, &pipeline));
+        if changed || self.next_scheduled <= Timestamp::now() {
+            let with_api = pipeline.sources.iter().filter(|source| source.api.is_some());
+            store.note_apis(&with_api.map(|source| &*source.name).collect::<Vec<_>>()).await?;
+            self.next_scheduled = schedule(store, &pipeline).await?;
+            self.spec = Some(pipeline.clone());
+        }
+        let Some(mut run) = store.start_backfill().await? else {
+            let expected = pipeline.sources.iter().any(|source| source.backfill.is_some());
+            return Ok(Duration::from_secs(if expected { 1 } else { 60 }));
+        };
+        if let Err(error) = run::carry_out(leader, &pipeline, &mut run).await {
+            // Without Postgres the run stays open, and starts over.
+            if error.is::<hookline_store::Error>() && store.reach().await.is_err() {
+                return Err(error);
+            }
+            run.error = Some(format!("{error:#}"));
+        }
+        store.report_backfill(&run, true).await?;
+        let BackfillRun { source, checked, missing, error, .. } = &run;
+        for warning in &run.warnings {
+            tracing::warn!(source, warning, "backfill.warning");
+        }
+        match error {
+            None => tracing::info!(source, checked, missing, "backfill.finished"),
+            Some(_) => tracing::warn!(source, checked, missing, error, "backfill.failed"),
+        }
+        Ok(Duration::ZERO)
+    }
+}
+
+/// Requests the runs that are due, and says when to look again. Times that were missed while no
+/// worker ran make one run.
+async fn schedule(store: &Store, pipeline: &Pipeline) -> anyhow::Result<Timestamp> {
+    let mut next = Timestamp::now() + Duration::from_secs(60);
+    for source in &pipeline.sources {
+        let Some(schedule) = source.backfill.as_ref().and_then(|it| it.schedule.as_ref()) else {
+            continue;
+        };
+        let Some(state) = store.backfill_state(&source.name).await? else { continue };
+        let mut due = schedule.next_after(state.scheduled_at);
+        if due.is_some_and(|due| due <= state.now) {
+            store.schedule_backfill(&source.name, &state).await?;
+            due = schedule.next_after(state.now);
+        }
+        next = next.min(due.unwrap_or(next));
+    }
+    Ok(next)
+}
