@@ -1,8 +1,51 @@
-//! The admin API and web console.
+//! The admin API and web console. The public types are those that clients send and receive.
 
+#[expect(dead_code, reason = "sessions are for the console")]
+mod access;
+mod api;
+mod changes;
+mod error;
+mod search;
+mod status;
+pub mod words;
+
+pub use access::ACTOR_HEADER;
+pub use api::{Backfill, BackfillRequest, Erasure, ErasureRequest, Ticket, openapi};
+pub use changes::{Decision, Group, ReplayRequest, ReviewRequest, Steer, replay_name};
+pub use error::Failure;
+pub use hookline_store::admin::*;
+pub use search::{Search, parse_time};
+pub use status::{Problem, SourceState, Status, TargetState};
+
+use access::Keys;
+use axum::http::{HeaderValue, header};
+use axum::{Router, middleware, response::Response};
 use hookline_runtime::Context;
+use std::sync::Arc;
+
+#[derive(Clone)]
+struct Admin {
+    context: Context,
+    keys: Arc<Keys>,
+}
 
 /// Everything on the admin port. Nothing answers without `token`.
-pub fn router(_context: Context, _token: &str) -> axum::Router {
-    axum::Router::new()
+pub fn router(context: Context, token: &str) -> Router {
+    let admin = Admin { context, keys: Arc::new(Keys::new(token)) };
+    Router::new()
+        .nest("/api/v1", api::router(&admin))
+        .layer(middleware::map_response(keep_private))
+        .with_state(admin)
+}
+
+async fn keep_private(mut response: Response) -> Response {
+    for (name, value) in [
+        (header::CACHE_CONTROL, "no-store"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::REFERRER_POLICY, "same-origin"),
+        (header::CONTENT_SECURITY_POLICY, "default-src 'none'; frame-ancestors 'none'"),
+    ] {
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+    }
+    response
 }

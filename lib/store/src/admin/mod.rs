@@ -1,1 +1,121 @@
-//! What the admin API reads and changes.
+//! What the admin API reads and changes. The types are the API's own: their comments go into its
+//! OpenAPI document, and their ids are strings.
+
+mod audit;
+mod dead_letters;
+mod events;
+mod holds;
+mod replays;
+mod search;
+
+pub use audit::Change;
+pub use dead_letters::{Cause, DeadLetter, Preview, Review, Reviewed};
+pub use events::{Attempt, Delivery, Event};
+pub use holds::Hold;
+pub use replays::{Progress, Sample};
+
+use crate::{Query, Result, Store};
+use jiff::Timestamp;
+use jiff_sqlx::ToSqlx;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use sqlx::postgres::PgRow;
+use sqlx::{AssertSqlSafe, Connection, Row, types::Json};
+use std::time::Duration;
+use utoipa::ToSchema;
+
+/// `None` lets everything through.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    /// A LIKE pattern.
+    pub topic: Option<String>,
+    pub status: Option<String>,
+    pub target: Option<String>,
+    pub source: Option<String>,
+    pub account: Option<String>,
+    pub since: Option<Timestamp>,
+    pub until: Option<Timestamp>,
+    pub error_contains: Option<String>,
+    pub webhook_id: Option<String>,
+    /// With `cause`, one group of dead letters.
+    pub reason: Option<String>,
+    pub cause: Option<String>,
+    /// The `next` of the page before.
+    pub before: Option<i64>,
+    pub limit: usize,
+}
+
+/// Part of a list, newest first.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    /// Gives the next page as `before`. Only its absence ends the list: a search of events that
+    /// has looked far enough for one request returns a short or empty page.
+    pub next: Option<String>,
+}
+
+impl<T> Page<T> {
+    /// `items` has one more than `limit` if the list goes on.
+    fn of(mut items: Vec<T>, limit: usize, id: impl Fn(&T) -> &String) -> Self {
+        let more = items.len() > limit;
+        items.truncate(limit);
+        Self { next: items.last().filter(|_| more).map(id).cloned(), items }
+    }
+}
+
+impl Filter {
+    /// A condition on `column`. Folding case by bytes is several times faster, where it is enough.
+    fn finds_error_in(&self, column: &str) -> String {
+        let ascii = self.error_contains.as_ref().is_some_and(|text| text.is_ascii());
+        let collation = if ascii { r#""C""# } else { r#""default""# };
+        format!("strpos(lower({column} COLLATE {collation}), lower($8 COLLATE {collation})) > 0")
+    }
+}
+
+impl Store {
+    /// A statement with the filter's fields as `$1` to `$13`. It is planned with their values, so
+    /// `$n IS NULL OR ...` costs nothing.
+    fn filtered(&self, text: &str, filter: &Filter) -> Query {
+        self.sql(text)
+            .bind(&filter.topic)
+            .bind(&filter.status)
+            .bind(&filter.target)
+            .bind(&filter.source)
+            .bind(&filter.account)
+            .bind(filter.since.map(ToSqlx::to_sqlx))
+            .bind(filter.until.map(ToSqlx::to_sqlx))
+            .bind(&filter.error_contains)
+            .bind(&filter.webhook_id)
+            .bind(&filter.reason)
+            .bind(&filter.cause)
+            .bind(filter.before)
+            .bind(filter.limit as i64 + 1)
+    }
+
+    /// Runs a statement that Postgres itself gives up on, just before this side would: one that
+    /// was merely abandoned would go on competing with intake.
+    async fn bounded(&self, query: Query) -> Result<Vec<PgRow>> {
+        let limit = self.timeout.saturating_sub(Duration::from_secs(1)).as_millis().max(1);
+        let begin = format!(
+            "BEGIN; SET LOCAL statement_timeout = {limit}; SET LOCAL idle_in_transaction_session_timeout = '5s';
+             SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL jit = off"
+        );
+        let work = self.pool.run(self.timeout, async |db| {
+            let mut transaction = db.begin_with(AssertSqlSafe(begin)).await?;
+            let rows = query.fetch_all(&mut *transaction).await;
+            // Committing a transaction that has failed rolls it back.
+            transaction.commit().await?;
+            Ok(rows?)
+        });
+        work.await
+    }
+
+    /// Runs a statement whose rows are each one JSON document.
+    async fn find_all<T: DeserializeOwned>(&self, query: Query) -> Result<Vec<T>> {
+        let rows = self.bounded(query).await?;
+        rows.iter().map(|row| Ok(row.try_get::<Json<T>, _>(0)?.0)).collect()
+    }
+
+    async fn find_one<T: DeserializeOwned>(&self, query: Query) -> Result<T> {
+        Ok(self.find_all(query).await?.pop().ok_or(sqlx::Error::RowNotFound)?)
+    }
+}

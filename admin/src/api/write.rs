@@ -1,0 +1,98 @@
+//! The routes that take a POST.
+
+use super::Strict;
+use crate::{Admin, Decision, ReplayRequest, ReviewRequest, Steer, access::Actor, error::Result};
+use axum::extract::{Path, State};
+use axum::{Extension, Json};
+use hookline_store::admin::{Hold, Preview, Progress, Reviewed};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+#[derive(Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Ticket {
+    /// On the admin port. It works once, within two minutes.
+    pub path: String,
+}
+
+/// Check a replay, and count what its selector matches
+#[utoipa::path(post, path = "/previews", request_body = ReplayRequest, responses((status = OK, body = Preview)))]
+pub async fn preview(
+    State(admin): State<Admin>,
+    Strict(request): Strict<ReplayRequest>,
+) -> Result<Json<Preview>> {
+    admin.preview(&request).await.map(Json)
+}
+
+/// Start a replay that has no resource
+#[utoipa::path(post, path = "/replays", request_body = ReplayRequest, responses((status = OK, body = Progress)))]
+pub async fn replay(
+    State(admin): State<Admin>,
+    Extension(actor): Extension<Actor>,
+    Strict(request): Strict<ReplayRequest>,
+) -> Result<Json<Progress>> {
+    admin.replay(&actor, &request).await.map(Json)
+}
+
+/// Suspend, resume or stop a replay that has no resource
+#[utoipa::path(post, path = "/replays/{name}/{action}",
+    params(("name" = String, Path), ("action" = inline(Steer), Path)), responses((status = OK, body = Progress)))]
+pub async fn steer(
+    State(admin): State<Admin>,
+    Extension(actor): Extension<Actor>,
+    Path((key, action)): Path<(String, Steer)>,
+) -> Result<Json<Progress>> {
+    admin.steer(&actor, &key, action).await.map(Json)
+}
+
+/// Give up on dead letters
+#[utoipa::path(post, path = "/dead-letters/discard", request_body = ReviewRequest, responses((status = OK, body = Reviewed)))]
+pub async fn discard(
+    State(admin): State<Admin>,
+    Extension(actor): Extension<Actor>,
+    Strict(request): Strict<ReviewRequest>,
+) -> Result<Json<Reviewed>> {
+    admin.review(&actor, &request, true).await.map(Json)
+}
+
+/// Mark dead letters as dealt with in another way
+#[utoipa::path(post, path = "/dead-letters/resolve", request_body = ReviewRequest, responses((status = OK, body = Reviewed)))]
+pub async fn resolve(
+    State(admin): State<Admin>,
+    Extension(actor): Extension<Actor>,
+    Strict(request): Strict<ReviewRequest>,
+) -> Result<Json<Reviewed>> {
+    admin.review(&actor, &request, false).await.map(Json)
+}
+
+/// Let a held call go
+#[utoipa::path(post, path = "/holds/{id}/approve", params(("id" = String, Path)), request_body = Decision,
+    responses((status = OK, body = Hold)))]
+pub async fn approve(
+    State(admin): State<Admin>,
+    Extension(actor): Extension<Actor>,
+    Path(id): Path<i64>,
+    Strict(decision): Strict<Decision>,
+) -> Result<Json<Hold>> {
+    admin.decide(&actor, id, true, decision.reason.as_deref()).await.map(Json)
+}
+
+/// Skip a held call
+#[utoipa::path(post, path = "/holds/{id}/reject", params(("id" = String, Path)), request_body = Decision,
+    responses((status = OK, body = Hold)))]
+pub async fn reject(
+    State(admin): State<Admin>,
+    Extension(actor): Extension<Actor>,
+    Path(id): Path<i64>,
+    Strict(decision): Strict<Decision>,
+) -> Result<Json<Hold>> {
+    admin.decide(&actor, id, false, decision.reason.as_deref()).await.map(Json)
+}
+
+/// Get a link that signs a browser in to the console
+#[utoipa::path(post, path = "/tickets", responses((status = OK, body = Ticket)))]
+pub async fn ticket(
+    State(admin): State<Admin>,
+    Extension(actor): Extension<Actor>,
+) -> Json<Ticket> {
+    Json(Ticket { path: format!("/login?ticket={}", admin.keys.ticket(&actor, Timestamp::now())) })
+}

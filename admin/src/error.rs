@@ -1,0 +1,54 @@
+//! Why a request was not met.
+
+use axum::{Json, http::StatusCode, response::IntoResponse, response::Response};
+use serde::{Deserialize, Serialize};
+use std::fmt::Display;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug)]
+pub struct Error(pub StatusCode, pub String);
+
+/// The body of an answer that is not 2xx.
+#[derive(Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Failure {
+    pub error: String,
+}
+
+impl Error {
+    pub fn invalid(message: impl Display) -> Self {
+        Self(StatusCode::BAD_REQUEST, message.to_string())
+    }
+
+    pub fn conflict(message: String) -> Self {
+        Self(StatusCode::CONFLICT, message)
+    }
+
+    pub fn missing(kind: &str, id: impl Display) -> Self {
+        Self(StatusCode::NOT_FOUND, format!("there is no {kind} {id}"))
+    }
+}
+
+impl From<hookline_store::Error> for Error {
+    fn from(error: hookline_store::Error) -> Self {
+        tracing::warn!(%error, "admin.failed");
+        Self(StatusCode::SERVICE_UNAVAILABLE, error.to_string())
+    }
+}
+
+impl IntoResponse for Error {
+    fn into_response(self) -> Response {
+        (self.0, Json(Failure { error: self.1 })).into_response()
+    }
+}
+
+/// Text that goes to Postgres.
+pub fn storable<'a>(field: &str, text: &'a str) -> Result<&'a str> {
+    if text.len() > 2000 {
+        Err(Error::invalid(format!("{field}: must be at most 2,000 bytes")))
+    } else if text.contains('\0') {
+        Err(Error::invalid(format!("{field}: must not hold a NUL character")))
+    } else {
+        Ok(text)
+    }
+}

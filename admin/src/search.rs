@@ -1,0 +1,131 @@
+//! A list's filters as people write them: in a query, a form or flags.
+
+use crate::error::{Error, Result, storable};
+use hookline_pipeline::{TopicPattern, parse_duration};
+use hookline_store::admin::Filter;
+use jiff::{Timestamp, civil::Date, tz::TimeZone};
+use serde::{Deserialize, Serialize};
+
+pub const EVENT_STATUSES: &[&str] =
+    &["pending", "held", "delivered", "skipped", "dead_lettered", "unrouted", "conflict"];
+pub const DEAD_LETTER_STATUSES: &[&str] =
+    &["pending_review", "replaying", "resolved", "discarded", "all"];
+pub const HOLD_STATUSES: &[&str] = &["held", "approved", "rejected", "withdrawn", "all"];
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize, clap::Args, utoipa::IntoParams)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct Search {
+    /// A topic, or a pattern such as orders/*
+    #[arg(long)]
+    pub topic: Option<String>,
+    /// Events: pending, held, delivered, skipped, dead_lettered, unrouted or conflict.
+    /// Dead letters: pending_review, replaying, resolved, discarded or all.
+    /// Holds: held, approved, rejected, withdrawn or all
+    #[arg(long)]
+    pub status: Option<String>,
+    /// A target's name
+    #[arg(long)]
+    pub target: Option<String>,
+    /// A source's name
+    #[arg(long)]
+    pub source: Option<String>,
+    /// A shop or account
+    #[arg(long)]
+    pub account: Option<String>,
+    /// From this time: 4h (ago), 2027-01-01 (UTC) or 2027-01-01T10:00:00Z
+    #[arg(long, value_name = "TIME")]
+    pub since: Option<String>,
+    /// Before this time
+    #[arg(long, value_name = "TIME")]
+    pub until: Option<String>,
+    /// Text in the error, in any case
+    #[arg(long, alias = "error", value_name = "TEXT")]
+    pub error_contains: Option<String>,
+    /// The provider's id of the webhook
+    #[arg(long, value_name = "ID")]
+    pub webhook_id: Option<String>,
+    /// Of dead letters only: the `reason` of a group
+    #[arg(skip)]
+    pub reason: Option<String>,
+    /// Of dead letters only: the `cause` of a group
+    #[arg(skip)]
+    pub cause: Option<String>,
+    /// Go on after the entry with this id
+    #[arg(long, value_name = "ID")]
+    pub before: Option<i64>,
+    /// The size of the page: 50, or up to 500
+    #[arg(skip)]
+    pub limit: Option<usize>,
+}
+
+impl Search {
+    /// An empty field, as a form sends it, is no filter.
+    pub(crate) fn filter(&self, statuses: &[&str]) -> Result<Filter> {
+        let text = |field: &str, value: &Option<String>| {
+            let value = value.as_deref().map(str::trim).filter(|value| !value.is_empty());
+            value.map(|value| storable(field, value).map(String::from)).transpose()
+        };
+        let named = |field: &'static str| move |why| Error::invalid(format!("{field}: {why}"));
+        let time = |field, value| {
+            text(field, value)?.map(|text| parse_time(&text).map_err(named(field))).transpose()
+        };
+        let topic = text("topic", &self.topic)?.map(|text| TopicPattern::parse(&text));
+        let filter = Filter {
+            topic: topic.transpose().map_err(named("topic"))?.map(|topic| topic.to_like()),
+            status: text("status", &self.status)?,
+            target: text("target", &self.target)?,
+            source: text("source", &self.source)?,
+            account: text("account", &self.account)?,
+            since: time("since", &self.since)?,
+            until: time("until", &self.until)?,
+            error_contains: text("errorContains", &self.error_contains)?,
+            webhook_id: text("webhookId", &self.webhook_id)?,
+            reason: text("reason", &self.reason)?,
+            // Cut off at a fixed length, a cause may end in a space.
+            cause: text("cause", &self.cause)?.and(self.cause.clone()),
+            before: self.before,
+            limit: self.limit.unwrap_or(50),
+        };
+        if let Some(status) = filter.status.as_deref().filter(|it| !statuses.contains(it)) {
+            Err(Error::invalid(format!("status: {status:?} is none of {}", statuses.join(", "))))
+        } else if filter.since.zip(filter.until).is_some_and(|(since, until)| since >= until) {
+            Err(Error::invalid("until: must be after since"))
+        } else if !(1..=500).contains(&filter.limit) {
+            Err(Error::invalid("limit: must be from 1 to 500"))
+        } else if statuses != DEAD_LETTER_STATUSES
+            && (self.reason.is_some() || self.cause.is_some())
+        {
+            Err(Error::invalid("only dead letters have a reason and a cause"))
+        } else {
+            Ok(filter)
+        }
+    }
+}
+
+/// Reads an instant, a day in UTC, or a time ago. A time of day without a zone is refused: the
+/// person and the pod are seldom in the same one.
+pub fn parse_time(text: &str) -> std::result::Result<Timestamp, String> {
+    let ago = || Some(Timestamp::now() - parse_duration(text.trim_end_matches(" ago")).ok()?);
+    let day = || Some(Date::strptime("%F", text).ok()?.to_zoned(TimeZone::UTC).ok()?.timestamp());
+    text.parse().ok().or_else(ago).or_else(day).ok_or_else(|| {
+        format!("{text:?} is not a time such as 4h, 2027-01-01 or 2027-01-01T10:00:00Z")
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_are_instants_days_or_ages() {
+        let instant = |text| parse_time(text).unwrap().to_string();
+        assert_eq!(instant("2027-01-01 10:00+02:00"), "2027-01-01T08:00:00Z");
+        assert_eq!(instant("2027-01-01"), "2027-01-01T00:00:00Z");
+        let then = parse_time("1d4h").unwrap();
+        assert_eq!(Timestamp::now().duration_since(then).as_hours(), 28);
+        for ambiguous in ["2027-01-01T10:00", "10:00", "4", "yesterday"] {
+            assert!(parse_time(ambiguous).is_err(), "{ambiguous}");
+        }
+    }
+}

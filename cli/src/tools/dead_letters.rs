@@ -1,0 +1,153 @@
+//! `hookline dlq`.
+
+use super::print::{self, Ticker, or_none};
+use super::{Client, events::attempts, list::List, replays, selector::Selector};
+use anyhow::Result;
+use hookline_admin::words::{ago, counted, instant, number};
+use hookline_admin::{Cause, DeadLetter, ReplayRequest, ReviewRequest, Reviewed, Search};
+use hookline_crds::ReplayState;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    search: Search,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List dead letters, newest first; by default those pending review or being replayed
+    List(List),
+    /// Show a dead letter and its attempts
+    Show {
+        id: u64,
+        /// Print only its event's body
+        #[arg(long)]
+        body: bool,
+    },
+    /// Send dead letters, or other stored events, again
+    Replay(replays::Start),
+    /// Give up on dead letters
+    Discard(Review),
+    /// Mark dead letters as dealt with in another way
+    Resolve(Review),
+}
+
+#[derive(clap::Args)]
+struct Review {
+    #[command(flatten)]
+    selector: Selector,
+    /// Why, for the record
+    #[arg(long, value_name = "TEXT")]
+    reason: String,
+}
+
+impl Args {
+    pub async fn run(self, client: &Client) -> Result<()> {
+        let Some(command) = self.command else { return causes(client, self.search).await };
+        if self.search != Search::default() {
+            // Ignored, they would widen a replay or a discard.
+            return Err(super::Exit::Usage.because("filters go after the subcommand"));
+        }
+        match command {
+            Command::List(list) => {
+                let head =
+                    ["ID", "EVENT", "FAILED", "TARGET", "TOPIC", "STATUS", "ATTEMPTS", "ERROR"];
+                list.limit.print(client, "dead-letters", list.search, head, row).await
+            }
+            Command::Show { id, body } => {
+                let letter: DeadLetter = client.get(&format!("dead-letters/{id}")).await?;
+                match body {
+                    true => print::body(
+                        &client.download(&format!("events/{}/body", letter.event_id)).await?,
+                    ),
+                    false => client.show(&letter, text),
+                }
+            }
+            Command::Replay(start) => start.run(client).await,
+            Command::Discard(review) => review.run(client, "discard", "Discarded").await,
+            Command::Resolve(review) => review.run(client, "resolve", "Resolved").await,
+        }
+    }
+}
+
+async fn causes(client: &Client, search: Search) -> Result<()> {
+    const MOST: usize = 500;
+    let search = Search { limit: Some(MOST), ..search };
+    let causes: Vec<Cause> = client.query("dead-letters/causes", &search).await?;
+    client.show(&causes, |causes| {
+        let Some(largest) = causes.first() else { return "No dead letters.\n".into() };
+        let rows = causes.iter().map(|it| {
+            let (first, last) = (ago(it.first_seen), ago(it.last_seen));
+            [
+                number(it.count),
+                it.target.clone(),
+                it.reason.clone(),
+                first,
+                last,
+                it.example.clone(),
+                it.cause.clone(),
+            ]
+        });
+        let table =
+            print::table(["COUNT", "TARGET", "REASON", "FIRST", "LAST", "EXAMPLE", "CAUSE"], rows);
+        let show = client.command(&format!("dlq show {}", largest.example));
+        let replay = client.command(&format!("dlq replay --target {}", largest.target));
+        table + &print::lines(&format!("\nLook at one:  {show}\nAfter a fix:  {replay}"))
+    })?;
+    if causes.len() == MOST {
+        eprintln!("These are the {MOST} largest groups.");
+    }
+    Ok(())
+}
+
+fn row(it: DeadLetter) -> [String; 8] {
+    let attempts = it.attempts.len().to_string();
+    [it.id, it.event_id, instant(it.failed_at), it.target, it.topic, it.status, attempts, it.error]
+}
+
+fn text(letter: &DeadLetter) -> String {
+    let fields = print::fields(&[
+        ("Dead letter", &letter.id),
+        ("Status", &letter.status),
+        ("Note", &or_none(letter.note.as_ref())),
+        ("Event", &letter.event_id),
+        ("Webhook id", &letter.webhook_id),
+        ("Topic", &letter.topic),
+        ("Account", &letter.account),
+        ("Target", &letter.target),
+        ("Received", &instant(letter.received_at)),
+        ("Failed", &instant(letter.failed_at)),
+        ("Reason", &letter.reason),
+        ("Error", &letter.error),
+    ]);
+    fields + &attempts(&letter.attempts)
+}
+
+impl Review {
+    async fn run(self, client: &Client, verb: &str, done: &str) -> Result<()> {
+        let spec = self.selector.spec(client, ReplayState::DeadLettered).await?;
+        let selection = ReplayRequest { name: None, spec, group: None, reason: None };
+        let preview = self.selector.confirm(client, verb, &selection).await?;
+        let request = ReviewRequest {
+            selector: selection.spec.selector,
+            group: None,
+            as_of: Some(preview.as_of),
+            reason: self.reason,
+        };
+        let (mut total, mut ticker) = (0, Ticker::start());
+        loop {
+            let Reviewed { changed, more } =
+                client.post(&format!("dead-letters/{verb}"), &request).await?;
+            total += changed;
+            if !more {
+                break;
+            }
+            ticker.show(&format!("{done} {} of {}", number(total), number(preview.matched)));
+        }
+        drop(ticker);
+        let result = serde_json::json!({"changed": total});
+        client.show(&result, |_| format!("{done} {}.\n", counted(total, "dead letter")))
+    }
+}

@@ -1,0 +1,86 @@
+//! `hookline events`.
+
+use super::print::{self, or_none};
+use super::{Client, list::List};
+use anyhow::Result;
+use hookline_admin::words::{counted, instant, undelivered};
+use hookline_admin::{Attempt, Delivery, Event};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Search events, newest first
+    List(Box<List>),
+    /// Show an event, and its attempts at each target
+    Show {
+        id: u64,
+        /// Print only its body, exactly as it was signed
+        #[arg(long)]
+        body: bool,
+    },
+}
+
+impl Args {
+    pub async fn run(self, client: &Client) -> Result<()> {
+        match self.command {
+            Command::List(list) => {
+                let head = ["ID", "RECEIVED", "TOPIC", "ACCOUNT", "WEBHOOK ID", "DELIVERIES"];
+                list.limit.print(client, "events", list.search, head, row).await
+            }
+            Command::Show { id, body: true } => {
+                print::body(&client.download(&format!("events/{id}/body")).await?)
+            }
+            Command::Show { id, .. } => {
+                client.show(&client.get(&format!("events/{id}")).await?, text)
+            }
+        }
+    }
+}
+
+fn row(event: Event) -> [String; 6] {
+    let each: Vec<_> =
+        event.deliveries.iter().map(|it| format!("{}={}", it.target, it.status)).collect();
+    let deliveries = undelivered(&event).map_or(each.join(" "), String::from);
+    [event.id, instant(event.received_at), event.topic, event.account, event.webhook_id, deliveries]
+}
+
+fn text(event: &Event) -> String {
+    let fields = print::fields(&[
+        ("Event", &event.id),
+        ("Webhook id", &event.webhook_id),
+        ("Source", &format!("{} ({})", event.source, event.origin)),
+        ("Topic", &event.topic),
+        ("Account", &event.account),
+        ("Received", &instant(event.received_at)),
+        ("Body", &format!("{}, SHA-256 {}", counted(event.body_size, "byte"), event.body_sha256)),
+        ("Status", &or_none(undelivered(event))),
+        ("Conflicts with", &or_none(event.conflicts_with.as_ref())),
+    ]);
+    event.deliveries.iter().map(delivery).fold(fields, |text, more| text + "\n" + &more)
+}
+
+fn delivery(delivery: &Delivery) -> String {
+    let fields = print::fields(&[
+        ("Target", &delivery.target),
+        ("Status", &delivery.status),
+        ("Reason", &or_none(delivery.reason.as_ref())),
+        ("Due", &or_none(delivery.due_at.map(instant))),
+        ("Dead letter", &or_none(delivery.dead_letter_id.as_ref())),
+        ("Hold", &or_none(delivery.hold_id.as_ref())),
+    ]);
+    fields + &attempts(&delivery.attempts)
+}
+
+pub fn attempts(attempts: &[Attempt]) -> String {
+    let rows = attempts.iter().map(|it| {
+        let (replay, error) = (or_none(it.replay.as_ref()), or_none(it.error.as_ref()));
+        [instant(it.at), or_none(it.status), format!("{}ms", it.took_ms), replay, error]
+    });
+    let table = print::table(["ATTEMPT", "STATUS", "TOOK", "REPLAY", "ERROR"], rows);
+    table.lines().filter(|_| !attempts.is_empty()).map(|line| format!("  {line}\n")).collect()
+}

@@ -1,0 +1,92 @@
+//! `hookline status` and `hookline audit`.
+
+use super::print::{self, or_none};
+use super::{Client, list::Limit};
+use crate::output::printable;
+use anyhow::Result;
+use hookline_admin::words::{ago, counted, instant, number};
+use hookline_admin::{Change, Problem, Search, Status};
+
+pub async fn run(client: &Client) -> Result<()> {
+    client.show(&client.get("status").await?, |status: &Status| {
+        let verdict = match status.problems.len() {
+            0 => "all is well".into(),
+            count => format!("{} to look at", counted(count as u64, "thing")),
+        };
+        let title =
+            printable(&format!("Pipeline {}/{}: {verdict}", status.namespace, status.pipeline));
+        let problems = status.problems.iter().map(|it| problem(client, it));
+        let parts =
+            [title + "\n"].into_iter().chain(problems).chain([targets(status), sources(status)]);
+        parts.collect::<Vec<_>>().join("\n")
+    })
+}
+
+fn problem(client: &Client, problem: &Problem) -> String {
+    let lines = [
+        Some(format!("! {}", problem.message)),
+        problem.since.map(|since| format!("  Since {} ({})", instant(since), ago(since))),
+        Some(format!("  {}", problem.advice)),
+        problem.command.as_ref().map(|command| format!("  $ {}", client.command(command))),
+    ];
+    let lines = lines.iter().flatten().filter(|line| !line.trim().is_empty());
+    lines.map(|line| printable(line) + "\n").collect()
+}
+
+fn targets(status: &Status) -> String {
+    let head = [
+        "TARGET",
+        "STATE",
+        "BACKLOG",
+        "OLDEST",
+        "WAITING FOR",
+        "DEAD LETTERS",
+        "DELIVERED",
+        "BUDGET",
+    ];
+    let rows = status.targets.iter().map(|it| {
+        let budget = it.spent.as_ref().zip(it.budget.as_ref());
+        [
+            it.name.clone(),
+            it.state.clone(),
+            number(it.backlog),
+            or_none(it.oldest_queued_at.map(ago)),
+            or_none(it.waiting_for.as_ref()),
+            number(it.dead_letters),
+            number(it.delivered),
+            or_none(budget.map(|(spent, limit)| format!("{spent} of {limit}"))),
+        ]
+    });
+    print::table(head, rows)
+}
+
+fn sources(status: &Status) -> String {
+    let rows = status.sources.iter().map(|it| {
+        let last = or_none(it.last_event_at.map(ago));
+        [it.name.clone(), it.path.clone(), number(it.received), last, number(it.quarantined)]
+    });
+    print::table(["SOURCE", "PATH", "RECEIVED", "LAST EVENT", "QUARANTINED"], rows)
+}
+
+#[derive(clap::Args)]
+pub struct Audit {
+    #[command(flatten)]
+    limit: Limit,
+}
+
+impl Audit {
+    pub async fn run(self, client: &Client) -> Result<()> {
+        let row = |it: Change| {
+            [
+                instant(it.at),
+                it.actor,
+                it.action,
+                or_none(it.count.map(number)),
+                it.subject,
+                or_none(it.reason),
+            ]
+        };
+        let head = ["TIME", "WHO", "ACTION", "COUNT", "WHAT", "WHY"];
+        self.limit.print(client, "audit", Search::default(), head, row).await
+    }
+}

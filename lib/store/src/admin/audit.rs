@@ -1,0 +1,46 @@
+//! The record of what people have changed.
+
+use super::{Filter, Page};
+use crate::{Result, Selector, Store};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use sqlx::types::Json;
+use utoipa::ToSchema;
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Change {
+    pub id: String,
+    pub at: Timestamp,
+    /// Who the holder of the token said they were.
+    pub actor: String,
+    pub action: String,
+    pub subject: String,
+    pub reason: Option<String>,
+    /// How many things it changed, if that was known at once.
+    pub count: Option<u64>,
+}
+
+impl Store {
+    pub async fn record_change(
+        &self,
+        actor: &str,
+        action: &str,
+        subject: &str,
+        selector: Option<&Selector>,
+        reason: Option<&str>,
+    ) -> Result<()> {
+        let query = self.sql(
+            "INSERT INTO hookline.audit (actor, action, subject, reason)
+             VALUES ($1, $2, concat_ws(' ', $3, nullif(hookline.described($5), '')), $4)",
+        );
+        let query = query.bind(actor).bind(action).bind(subject).bind(reason);
+        self.execute(query.bind(selector.map(Json))).await.map(drop)
+    }
+
+    pub async fn changes(&self, filter: &Filter) -> Result<Page<Change>> {
+        let text = "SELECT to_jsonb(a) || jsonb_build_object('id', id::text) FROM hookline.audit a
+                    WHERE $12 IS NULL OR id < $12 ORDER BY id DESC LIMIT $13";
+        let changes = self.find_all(self.filtered(text, filter)).await?;
+        Ok(Page::of(changes, filter.limit, |change: &Change| &change.id))
+    }
+}

@@ -1,0 +1,112 @@
+//! An event, and what became of it at each target.
+
+use crate::{Result, Store, encoding};
+use bytes::Bytes;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use sqlx::{Row, types::Json};
+use std::collections::BTreeMap;
+use utoipa::ToSchema;
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Event {
+    pub id: String,
+    pub webhook_id: String,
+    pub source: String,
+    pub topic: String,
+    pub account: String,
+    /// `webhook` or `backfill`.
+    pub origin: String,
+    pub received_at: Timestamp,
+    pub body_size: u64,
+    pub body_sha256: String,
+    /// No target wanted it when it arrived.
+    pub unrouted: bool,
+    /// The event that has the same webhook id, but another body.
+    pub conflicts_with: Option<String>,
+    pub deliveries: Vec<Delivery>,
+    /// The provider's metadata. Lists leave it out.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub headers: BTreeMap<String, String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Delivery {
+    pub target: String,
+    /// `pending`, `held`, `delivered`, `skipped` or `dead_lettered`.
+    pub status: String,
+    /// Why it was skipped or dead-lettered, or what it waits for.
+    pub reason: Option<String>,
+    pub due_at: Option<Timestamp>,
+    pub finished_at: Option<Timestamp>,
+    pub dead_letter_id: Option<String>,
+    pub hold_id: Option<String>,
+    pub attempts: Vec<Attempt>,
+}
+
+/// A call to a target. The last hundred are shown, oldest first.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Attempt {
+    pub at: Timestamp,
+    /// The HTTP status, if there was an answer.
+    pub status: Option<u16>,
+    pub error: Option<String>,
+    pub took_ms: u64,
+    /// The name of the replay that it was part of.
+    pub replay: Option<String>,
+}
+
+/// The attempts of the row `w`, which has an `event_id` and a `target`.
+pub(super) const ATTEMPTS: &str = "ARRAY(
+    SELECT json_build_object('at', at, 'status', status, 'error', error, 'tookMs', took_ms,
+                             'replay', (SELECT name FROM hookline.replay WHERE id = replay_id))
+    FROM (SELECT * FROM hookline.call c WHERE c.event_id = w.event_id AND c.target = w.target
+          ORDER BY at DESC LIMIT 100) latest ORDER BY at)";
+
+/// The row `e` as an [`Event`].
+pub(super) fn document() -> String {
+    format!(
+        "json_build_object(
+             'id', e.id::text, 'webhookId', e.webhook_id, 'source', e.source, 'topic', e.topic,
+             'account', e.account, 'origin', e.origin, 'receivedAt', e.received_at, 'bodySize', e.body_size,
+             'bodySha256', encode(e.body_sha256, 'hex'), 'unrouted', e.unrouted,
+             'conflictsWith', e.conflicts_with::text,
+             'deliveries', ARRAY(
+                 SELECT DISTINCT ON (w.target) json_build_object(
+                     'target', w.target, 'status', w.status, 'reason', w.reason, 'dueAt', w.due_at,
+                     'finishedAt', w.finished_at, 'attempts', {ATTEMPTS},
+                     'deadLetterId', (SELECT id::text FROM hookline.dead_letter WHERE event_id = e.id AND target = w.target),
+                     'holdId', (SELECT max(id)::text FROM hookline.hold WHERE event_id = e.id AND target = w.target))
+                 FROM (
+                     SELECT event_id, target, CASE parked WHEN 'approval' THEN 'held' ELSE 'pending' END AS status,
+                            CASE parked WHEN 'lane' THEN 'entity' ELSE parked END AS reason, due_at,
+                            NULL::timestamptz AS finished_at
+                     FROM hookline.delivery WHERE event_id = e.id
+                     UNION ALL
+                     SELECT event_id, target, state, reason, NULL, at FROM hookline.outcome WHERE event_id = e.id
+                 ) w ORDER BY w.target, w.finished_at NULLS FIRST))"
+    )
+}
+
+impl Store {
+    pub async fn event(&self, id: i64) -> Result<Option<Event>> {
+        let text = format!("SELECT {}, headers FROM hookline.event e WHERE id = $1", document());
+        let Some(row) = self.bounded(self.sql(&text).bind(id)).await?.pop() else {
+            return Ok(None);
+        };
+        let Json::<Event>(mut event) = row.try_get(0)?;
+        for (name, value) in &encoding::headers(&row)? {
+            event.headers.insert(name.to_string(), String::from_utf8_lossy(value.as_ref()).into());
+        }
+        Ok(Some(event))
+    }
+
+    /// Exactly as it was signed.
+    pub async fn event_body(&self, id: i64) -> Result<Option<Bytes>> {
+        let query = self.sql("SELECT body, body_size FROM hookline.event WHERE id = $1").bind(id);
+        Ok(self.bounded(query).await?.first().map(encoding::body).transpose()?)
+    }
+}

@@ -1,0 +1,85 @@
+//! Calls that wait for a person's approval.
+
+use super::{Filter, Page};
+use crate::{Result, Store};
+use bytes::Bytes;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use sqlx::Row;
+use utoipa::ToSchema;
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Hold {
+    pub id: String,
+    pub event_id: String,
+    pub webhook_id: String,
+    pub topic: String,
+    pub account: String,
+    pub target: String,
+    /// `held`, `approved`, `rejected` or `withdrawn`.
+    pub status: String,
+    /// Why it was held.
+    pub reason: String,
+    pub method: String,
+    /// What is appended to the target's URL.
+    pub path: Option<String>,
+    pub idempotency_key: Option<String>,
+    /// What it takes from the target's budget, as an exact decimal.
+    pub cost: Option<String>,
+    pub held_at: Timestamp,
+    pub decided_at: Option<Timestamp>,
+    /// Why it was approved or rejected.
+    pub note: Option<String>,
+}
+
+const HOLDS: &str = "
+    SELECT json_build_object(
+        'id', h.id::text, 'eventId', e.id::text, 'webhookId', webhook_id, 'topic', topic, 'account', account,
+        'target', target, 'status', status, 'reason', reason, 'method', request->>'method',
+        'path', request->>'path', 'idempotencyKey', request->>'idempotency_key', 'cost', request->>'cost',
+        'heldAt', held_at, 'decidedAt', decided_at, 'note', note)
+    FROM hookline.hold h JOIN hookline.event e ON e.id = h.event_id";
+
+impl Store {
+    /// Without a status, those that are still held.
+    pub async fn holds(&self, filter: &Filter) -> Result<Page<Hold>> {
+        let text = format!(
+            "{HOLDS} WHERE ($2 = 'all' OR status = coalesce($2, 'held'))
+             AND ($1 IS NULL OR topic LIKE $1) AND ($3 IS NULL OR target = $3) AND ($4 IS NULL OR source = $4)
+             AND ($5 IS NULL OR account = $5) AND ($6 IS NULL OR held_at >= $6) AND ($7 IS NULL OR held_at < $7)
+             AND ($8 IS NULL OR {}) AND ($9 IS NULL OR webhook_id = $9)
+             AND ($12 IS NULL OR h.id < $12) ORDER BY h.id DESC LIMIT $13",
+            filter.finds_error_in("reason")
+        );
+        let holds = self.find_all(self.filtered(&text, filter)).await?;
+        Ok(Page::of(holds, filter.limit, |hold: &Hold| &hold.id))
+    }
+
+    pub async fn held(&self, id: i64) -> Result<Option<Hold>> {
+        Ok(self.find_all(self.sql(&format!("{HOLDS} WHERE h.id = $1")).bind(id)).await?.pop())
+    }
+
+    /// Exactly as it is sent if approved.
+    pub async fn held_body(&self, id: i64) -> Result<Option<Bytes>> {
+        let query = self.sql("SELECT body, event_id FROM hookline.hold WHERE id = $1").bind(id);
+        let Some(row) = self.bounded(query).await?.pop() else { return Ok(None) };
+        match row.try_get::<Option<Vec<u8>>, _>("body")? {
+            Some(body) => Ok(Some(body.into())),
+            None => self.event_body(row.try_get("event_id")?).await,
+        }
+    }
+
+    /// Changes only a hold that is `held`. Returns the status that it had, if it exists.
+    pub async fn decide_hold(
+        &self,
+        id: i64,
+        approved: bool,
+        actor: &str,
+        reason: Option<&str>,
+    ) -> Result<Option<String>> {
+        let query = self.sql("SELECT hookline.decide_hold($1, $2, $3, $4)");
+        let (status,) = self.one(query.bind(id).bind(approved).bind(actor).bind(reason)).await?;
+        Ok(status)
+    }
+}

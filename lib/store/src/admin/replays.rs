@@ -1,0 +1,93 @@
+//! Watching replays, and steering those that have no resource.
+
+use super::{Filter, Page};
+use crate::{Result, Store};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// How far a replay has come.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Progress {
+    pub id: String,
+    pub name: String,
+    /// That of its DeadLetterReplay. Without one, it starts with `direct-`.
+    pub uid: String,
+    /// `Pending`, `Canary`, `Running`, `Complete` or `Failed`.
+    pub phase: String,
+    /// Why it failed, or else its latest failure.
+    pub message: Option<String>,
+    pub dry_run: bool,
+    pub suspended: bool,
+    pub to_target: Option<String>,
+    pub matched: u64,
+    pub succeeded: u64,
+    pub failed: u64,
+    pub skipped: u64,
+    pub in_flight: u64,
+    /// The first few of those that matched.
+    pub sample: Vec<Sample>,
+    pub created_at: Timestamp,
+    pub started_at: Option<Timestamp>,
+    pub finished_at: Option<Timestamp>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Sample {
+    pub event_id: String,
+    pub target: String,
+    pub topic: String,
+    pub received_at: Timestamp,
+}
+
+impl Progress {
+    pub fn has_resource(&self) -> bool {
+        !self.uid.starts_with("direct-")
+    }
+
+    pub fn ended(&self) -> u64 {
+        self.succeeded + self.failed + self.skipped
+    }
+}
+
+const REPLAYS: &str = "
+    SELECT json_build_object(
+        'id', id::text, 'name', name, 'uid', uid, 'phase', phase, 'message', message, 'dryRun', dry_run,
+        'suspended', suspended, 'toTarget', to_target, 'matched', matched, 'succeeded', succeeded,
+        'failed', failed, 'skipped', skipped, 'inFlight', in_flight, 'createdAt', created_at,
+        'startedAt', started_at, 'finishedAt', finished_at,
+        'sample', ARRAY(
+            SELECT json_build_object('eventId', s->>'event_id', 'target', s->'target', 'topic', s->'topic',
+                                     'receivedAt', s->'received_at')
+            FROM jsonb_array_elements(sample) s))
+    FROM hookline.replay";
+
+impl Store {
+    pub async fn replays(&self, filter: &Filter) -> Result<Page<Progress>> {
+        let text = format!("{REPLAYS} WHERE $12 IS NULL OR id < $12 ORDER BY id DESC LIMIT $13");
+        let replays = self.find_all(self.filtered(&text, filter)).await?;
+        Ok(Page::of(replays, filter.limit, |replay: &Progress| &replay.id))
+    }
+
+    /// The replay with this UID, or the latest of this name.
+    pub async fn progress(&self, key: &str) -> Result<Option<Progress>> {
+        let text = format!("{REPLAYS} WHERE uid = $1 OR name = $1 ORDER BY id DESC LIMIT 1");
+        Ok(self.find_all(self.sql(&text).bind(key)).await?.pop())
+    }
+
+    /// `action` is `suspend`, `resume` or `stop`. Returns false if the replay is over.
+    pub async fn steer_replay(&self, uid: &str, action: &str, actor: &str) -> Result<bool> {
+        let query = self.sql(
+            "WITH steered AS (
+                 UPDATE hookline.replay SET suspended = $2 = 'suspend',
+                     phase = CASE $2 WHEN 'stop' THEN 'Failed' ELSE phase END,
+                     message = CASE $2 WHEN 'stop' THEN 'stopped by ' || $3 ELSE message END,
+                     finished_at = CASE $2 WHEN 'stop' THEN now() END
+                 WHERE uid = $1 AND finished_at IS NULL RETURNING name
+             ) INSERT INTO hookline.audit (actor, action, subject) SELECT $3, $2, 'replay ' || name FROM steered",
+        );
+        Ok(self.execute(query.bind(uid).bind(action).bind(actor)).await? > 0)
+    }
+}
