@@ -46,7 +46,7 @@ pub struct Args {
 
 fn header(text: &str) -> Result<(HeaderName, HeaderValue)> {
     let (name, value) = text.split_once(':').context("there is no colon")?;
-    Ok((name.trim().parse()?, value.trim().parse()?))
+    Ok((name.trim().parse()?, HeaderValue::from_bytes(value.trim().as_bytes())?))
 }
 
 #[derive(Default, Serialize)]

@@ -88,7 +88,7 @@ fn each_mistake_in_a_source_is_one_error() {
         (json!({"provider": "Slack", "api": api}), "api: is for Shopify, Recharge and Stripe only"),
         (
             json!({"api": {"url": "https://shop", "tokenFrom": from("lines")}}),
-            "api.tokenFrom: the token holds a control",
+            "api.tokenFrom: the token must be printable",
         ),
         (json!({"backfill": {"resources": orders}}), "backfill needs api"),
         (

@@ -53,7 +53,7 @@ impl Api {
             let token = at.secret_text(from)?;
             at.require(
                 HeaderValue::from_str(token.expose()).is_ok(),
-                "the token holds a control character",
+                "the token must be printable ASCII",
             );
             Some(ApiCredentials::Token(token))
         });

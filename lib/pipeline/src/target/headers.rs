@@ -9,7 +9,7 @@ pub(super) fn compile(spec: &TargetSpec, at: &Checker) -> HeaderMap {
     let mut headers = HeaderMap::new();
     at.each(&spec.headers, |header, at| {
         let value = at.text("value", &header.value, &header.value_from).and_then(|(text, at)| {
-            let value = HeaderValue::from_str(text.expose().trim_ascii());
+            let value = HeaderValue::from_bytes(text.expose().trim_ascii().as_bytes());
             at.accept(value.map_err(|_| "must not hold line breaks or other control characters"))
         });
         let at = at.at("name");

@@ -189,7 +189,7 @@ fn idempotency_key(
             rule.error("gave a control character or an outer space, which a header cannot carry")
         );
     }
-    Ok(key.try_into().expect("there is no control character"))
+    Ok(HeaderValue::from_bytes(key.as_bytes()).expect("there is no control character"))
 }
 
 fn fingerprint(rules: &[Expression], variables: &Variables) -> Result<[u8; 32], ExpressionError> {

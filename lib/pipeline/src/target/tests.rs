@@ -73,7 +73,7 @@ fn a_key_that_a_header_cannot_carry_fails() {
             .map(|call| call.idempotency_key.unwrap())
     };
     assert_eq!(key(json!(u64::MAX)).unwrap(), "18446744073709551615");
-    assert_eq!(key(json!("PO 1")).unwrap(), "PO 1");
+    assert_eq!(key(json!("Müller 1")).unwrap().as_bytes(), "Müller 1".as_bytes());
     for bad in
         [json!("a\r\nX-Extra: 1"), json!("a "), json!(""), json!(null), json!("a".repeat(256))]
     {
@@ -140,4 +140,15 @@ fn the_token_request_carries_the_credentials_in_one_place() {
     assert!(
         !format!("{basic:?} {form:?}").contains("hush") && !format!("{basic:?}").contains("YSUz")
     );
+}
+
+#[test]
+fn configured_headers_may_hold_any_text_and_stay_out_of_debug_output() {
+    let headers = json!([{"name": "X-Shop", "value": "Café"}, {"name": "X-Key", "valueFrom": from("secret")}]);
+    let headers = load(json!({}), json!({"headers": headers})).targets.remove(0).headers;
+    assert_eq!(
+        [&headers["x-shop"], &headers["x-key"]].map(HeaderValue::as_bytes),
+        ["Café", "hush-hush"].map(str::as_bytes)
+    );
+    assert!(!format!("{headers:?}").contains("hush"));
 }
