@@ -345,7 +345,7 @@ spec:
       terminationGracePeriodSeconds: 120
       containers:
         - name: postgres
-          resources: {"requests":{"cpu":"100m","memory":"1Gi"}}
+          resources: {"requests":{"cpu":"500m","memory":"1Gi"}}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -377,6 +377,7 @@ spec:
               exec postgres -c listen_addresses='*' -c unix_socket_directories=/tmp "$@"
             - start-postgres
           args:
+            - "--jit=off"
             - "--max_connections=500"
             - "--max_wal_size=2GB"
             - "--shared_buffers=256MB"

@@ -36,8 +36,9 @@ postgres:
     max_connections: "500"
     shared_buffers: 256MB
     max_wal_size: 2GB
+    jit: "off"
   resources:
-    requests: {cpu: 100m, memory: 1Gi}
+    requests: {cpu: 500m, memory: 1Gi}
   scheduling: {}
 
 nats:
