@@ -88,6 +88,15 @@ fn of_source(
         let topics = state.unrouted_compliance_topics.join(", ");
         found.push(("ComplianceUnrouted", format!("no target has taken {topics}")));
     }
+    if let Some(run) = state.backfill.as_ref().filter(|_| source.api.is_some()) {
+        if let Some(error) = &run.error {
+            found.push(("BackfillFailed", format!("the last backfill failed ({error})")));
+        }
+        if !run.missing_subscriptions.is_empty() {
+            let topics = run.missing_subscriptions.join(", ");
+            found.push(("SubscriptionMissing", format!("the provider no longer sends {topics}")));
+        }
+    }
     found
 }
 
@@ -103,7 +112,12 @@ apiVersion: hookline.dev/v1alpha1
 kind: WebhookPipeline
 metadata: {name: shop}
 spec:
-  sources: [{name: shopify, provider: Shopify, expectEventsWithin: 10m, secretRefs: [{name: s, key: k}]}]
+  sources:
+    - name: shopify
+      provider: Shopify
+      secretRefs: [{name: s, key: k}]
+      expectEventsWithin: 10m
+      api: {url: 'https://a.myshopify.com/admin/api/2026-10', tokenFrom: {secretKeyRef: {name: s, key: k}}}
   targets: [{name: erp, url: 'http://erp'}]
 ---
 {apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {k: made-up}}";
@@ -144,6 +158,11 @@ spec:
             source[field] = value;
             reasons(vec![], vec![serde_json::from_value(source).unwrap()])
         };
+        let run = json!({
+            "id": 1, "source": "shopify", "scheduled": true, "checked": 0, "missing": 0, "requested_at": NOW,
+            "error": "401", "warnings": [], "missing_subscriptions": ["orders/create"],
+        });
+        assert_eq!(source("backfill", run), ["BackfillFailed", "SubscriptionMissing"]);
         assert_eq!(source("rejected_in_a_row", json!(4)), [""; 0]);
         assert_eq!(source("rejected_in_a_row", json!(5)), ["SignaturesFailing"]);
         assert_eq!(source("last_event_at", json!(null)), ["SourceSilent"]);

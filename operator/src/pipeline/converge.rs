@@ -57,7 +57,7 @@ pub async fn converge(
             let plan = plan(context, owner, &live, inputs).await?;
             carry_out(context, owner, plan, &mut live, progress).await
         };
-        if let Err(error) = kept.await {
+        if let Some(error) = kept.await.err().filter(|error| *error != refusal) {
             let (namespace, name) = (owner.namespace(), owner.name_any());
             tracing::warn!(namespace, name, %error, "operator.last_valid_spec_failed");
         }

@@ -4,7 +4,7 @@ use super::{Running, build::source_url};
 use crate::conditions::{Conditions, time};
 use crate::problem::Problem;
 use hookline_crds::{
-    BreakerState, SecretStatus, SourceStatus, TargetStatus, WebhookPipelineStatus,
+    BackfillStatus, BreakerState, SecretStatus, SourceStatus, TargetStatus, WebhookPipelineStatus,
 };
 use hookline_pipeline::Source;
 use hookline_runtime::{Waiting, troubles};
@@ -82,7 +82,13 @@ fn source(running: &Running, work: &Status, source: &Source) -> SourceStatus {
         last_event_at: state.and_then(|state| state.last_event_at).map(time),
         secrets: secrets.collect(),
         quarantined: state.map(|state| state.quarantined as i64),
-        backfill: None,
+        backfill: state.and_then(|state| state.backfill.as_ref()).map(|run| BackfillStatus {
+            last_run_at: run.finished_at.map(time),
+            checked: run.checked as i64,
+            missing: run.missing as i64,
+            error: run.error.clone(),
+            missing_subscriptions: run.missing_subscriptions.clone(),
+        }),
     }
 }
 

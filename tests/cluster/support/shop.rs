@@ -162,16 +162,17 @@ impl Drop for Shop {
     fn drop(&mut self) {
         let namespace = &self.namespace;
         if thread::panicking() {
-            let show =
-                |line: String| command(&line).output().map(|it| it.stdout).unwrap_or_default();
-            let logs = "logs -l app.kubernetes.io/name=hookline --prefix --tail 15";
+            let logs = "logs -l app.kubernetes.io/name=hookline --prefix --tail -1";
             for line in [
                 format!("kubectl -n {namespace} get hookline -o jsonpath={{..status}}"),
                 format!("kubectl -n {namespace} get pods,events"),
                 format!("kubectl -n {namespace} {logs}"),
                 format!("kubectl -n hookline {logs}"),
             ] {
-                eprintln!("{}", String::from_utf8_lossy(&show(line)));
+                let output = command(&line).output().map(|it| it.stdout).unwrap_or_default();
+                let output = String::from_utf8_lossy(&output);
+                let notable = output.lines().rev().filter(|line| !line.contains(r#""INFO""#));
+                Vec::from_iter(notable.take(40)).iter().rev().for_each(|line| eprintln!("{line}"));
             }
         }
         let mut delete = command(&format!("kubectl delete namespace {namespace} --wait=false"));
