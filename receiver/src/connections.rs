@@ -89,7 +89,7 @@ impl Server {
         });
         // With half_close, a sender that shuts its side down after the request still gets its answer.
         let mut http = http1::Builder::new();
-        http.max_buf_size(BUFFER).half_close(true).header_read_timeout(None);
+        http.max_buf_size(BUFFER).writev(false).half_close(true).header_read_timeout(None);
         let mut connection = pin!(http.serve_connection(TokioIo::new(stream), service));
         tokio::select! {
             biased;

@@ -15,7 +15,7 @@ static RETRIES: Counters =
 static SKIPS: Counters = Counters::new(|| {
     counters("delivery_skipped_total", "Deliveries that a rule skipped", &["target"])
 });
-static DEAD_LETTERS: Counters = Counters::new(|| {
+pub static DEAD_LETTERS: Counters = Counters::new(|| {
     counters("dead_letter_total", "Deliveries that became dead letters", &["target"])
 });
 static PROCESSING_TIME: Histograms = Histograms::new(|| {
@@ -57,9 +57,4 @@ impl TargetMetrics {
             call_time: CALL_TIME.with_label_values(&[target]),
         }
     }
-}
-
-pub fn dead_lettered(target: &str, event_id: i64, reason: Option<&str>) {
-    DEAD_LETTERS.with_label_values(&[target]).inc();
-    tracing::warn!(event_id, target, reason, "webhook.dead_lettered");
 }

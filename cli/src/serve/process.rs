@@ -46,7 +46,7 @@ pub struct Process {
 
 impl Process {
     pub fn start(service: &'static str) -> Result<Self> {
-        let _logs = logs::start();
+        let _logs = logs::start()?;
         // Shells often allow a thousand open files, which a receiver's connections would use up.
         let files = getrlimit(Resource::Nofile);
         let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });

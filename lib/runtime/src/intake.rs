@@ -68,21 +68,22 @@ pub fn pack(pipeline: &Pipeline, source: &Source, event: pipeline::Arrival) -> A
         warn_seldom!(source = name, expression = %error.expression, "webhook.expression_failed");
     }
     let payload = Payload::new(&event.headers, event.body.bytes());
-    let (scope, account) = (name.as_bytes(), event.account.as_bytes());
-    let dedup = match event.dedup {
+    let scope = [name, &event.account];
+    let (dedup, has_id) = match &event.dedup {
         pipeline::Dedup::Key { key, compare_bodies } => {
-            Dedup { key: digest(&[scope, account, key.as_bytes()]), compare_bodies, window: None }
+            let custom = event.webhook_id.as_ref().is_some_and(|id| id != key);
+            (Dedup::by_key(scope, key, custom, *compare_bodies), true)
         }
-        pipeline::Dedup::TopicAndBody { window } => Dedup {
-            key: digest(&[scope, account, event.topic.as_bytes(), payload.sha256()]),
-            compare_bodies: false,
-            window: Some(window),
-        },
+        pipeline::Dedup::TopicAndBody { window } => {
+            (Dedup::by_body(scope, &event.topic, &payload, *window), false)
+        }
     };
+    // Stripe's API lists the events themselves, so their ids say what is missing.
+    let polled = source.api.is_some() && source.provider != pipeline::Provider::Stripe;
     let entity = event.entity.map(|entity| Entity {
         key: entity_key(name, &event.account, &entity.key),
         version: entity.version.map(|version| digest(&[version.to_string().as_bytes()])),
-        tracked: source.api.is_some() || dedup.window.is_some(),
+        tracked: polled || !has_id,
     });
     let route = |target: &pipeline::Target| Route {
         target: target.name.clone(),

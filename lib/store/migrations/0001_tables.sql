@@ -9,6 +9,7 @@ CREATE TABLE event (
     entity uuid,
     body_size integer NOT NULL,
     unrouted boolean NOT NULL, -- no target wanted it when it arrived
+    custom_key boolean NOT NULL DEFAULT false, -- its dedup key is not made from its webhook id
     source text NOT NULL,
     topic text COLLATE "C" NOT NULL,
     account text COLLATE "C" NOT NULL,
@@ -23,17 +24,29 @@ CREATE SEQUENCE event_id OWNED BY event.id;
 CREATE INDEX event_by_time ON event (received_at);
 CREATE INDEX event_by_topic ON event (topic, id);
 CREATE INDEX event_by_account ON event (account, id);
-CREATE INDEX event_by_webhook_id ON event (webhook_id);
+CREATE INDEX event_by_webhook_id ON event (webhook_id) WHERE custom_key OR conflicts_with IS NOT NULL;
 CREATE INDEX event_unrouted ON event (topic, id) WHERE unrouted;
 CREATE INDEX event_conflicting ON event (id) WHERE conflicts_with IS NOT NULL;
 
--- Outlives the events that it points to.
+-- Outlives the events that it points to. A key made from a webhook id starts with six bytes of
+-- that id's SHA-256.
 CREATE TABLE dedup (
     key uuid PRIMARY KEY,
     event_id bigint NOT NULL,
     at timestamptz NOT NULL DEFAULT now(),
     fingerprint bigint -- of the body; null where bodies are not compared
 );
+
+-- May hold a few too many, so compare their webhook ids as well.
+CREATE FUNCTION events_with_webhook_id(wanted text) RETURNS bigint[]
+LANGUAGE sql STABLE SET search_path FROM CURRENT AS $$
+    SELECT ARRAY(
+        SELECT event_id FROM left(encode(sha256(convert_to(wanted, 'UTF8')), 'hex'), 12) AS start, LATERAL (
+            SELECT event_id FROM dedup
+            WHERE key BETWEEN rpad(start, 32, '0')::uuid AND rpad(start, 32, 'f')::uuid OFFSET 0) keyed
+        UNION
+        SELECT id FROM event WHERE webhook_id = wanted AND (custom_key OR conflicts_with IS NOT NULL))
+$$;
 
 -- Which versions of an entity have arrived, for sources that are backfilled or send no ids.
 CREATE TABLE sighting (
@@ -205,7 +218,7 @@ CREATE TABLE lane (
 -- Idempotency keys of targets with repeatPolicy Skip.
 CREATE TABLE used_key (
     target text COLLATE "C",
-    key text COLLATE "C",
+    key bytea, -- its SHA-256: a key may quote a payload
     holder bigint NOT NULL,
     confirmed boolean NOT NULL DEFAULT false,
     at timestamptz NOT NULL DEFAULT now(),

@@ -6,7 +6,7 @@
 -- Returns, by position, the id of each arrival that was stored, and for each that met an earlier
 -- event, that event's id. A conflict has both.
 CREATE FUNCTION accept(
-    keys uuid[], fingerprints bigint[], windows_s integer[],
+    keys uuid[], custom_keys boolean[], fingerprints bigint[], windows_s integer[],
     entities uuid[], versions uuid[], tracked boolean[],
     times timestamptz[], sources text[], topics text[], accounts text[], webhook_ids text[],
     origins text[], sizes integer[], hashes bytea[], header_lines bytea[], bodies bytea[],
@@ -82,10 +82,10 @@ BEGIN
         stored[width_bucket(winner, ids)] := winner;
     END LOOP;
 
-    INSERT INTO event (id, received_at, conflicts_with, entity, body_size, unrouted, source, topic,
-                       account, webhook_id, origin, body_sha256, headers, body)
+    INSERT INTO event (id, received_at, conflicts_with, entity, body_size, unrouted, custom_key,
+                       source, topic, account, webhook_id, origin, body_sha256, headers, body)
     SELECT stored[i], coalesce(times[i], now()), originals[i], entities[i], sizes[i],
-           NOT routed[i] AND originals[i] IS NULL, sources[i], topics[i], accounts[i],
+           NOT routed[i] AND originals[i] IS NULL, custom_keys[i], sources[i], topics[i], accounts[i],
            webhook_ids[i], origins[i], hashes[i], header_lines[i], bodies[i]
     FROM generate_series(1, n) i WHERE stored[i] IS NOT NULL;
 

@@ -1,3 +1,6 @@
+-- `fresh` means that the delivery's row is still as intake wrote it.
+CREATE TYPE lease AS (event_id bigint, body_size integer, fresh boolean, lane uuid);
+
 -- What a target's budget has spent within its window.
 CREATE FUNCTION spent(t target) RETURNS numeric LANGUAGE sql STABLE SET search_path FROM CURRENT AS $$
     SELECT coalesce(sum(cost), 0) FROM spend WHERE target = t.name AND at > now() - t.budget_window
@@ -26,31 +29,34 @@ BEGIN
     END LOOP;
 END $$;
 
--- Gives each free lane to its oldest delivery, and parks the candidates whose turn it is not.
+-- Gives each free lane to its oldest delivery, and parks those just leased whose turn it is not.
 -- Returns the others.
-CREATE FUNCTION take_turns(target_name text, candidates bigint[]) RETURNS bigint[]
+CREATE FUNCTION take_turns(target_name text, leased lease[]) RETURNS lease[]
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 DECLARE
-    work delivery[] := ARRAY(SELECT d FROM delivery d WHERE event_id = ANY (candidates) AND target = target_name);
+    taken bigint[];
     behind bigint[];
 BEGIN
-    INSERT INTO lane AS l (key, target, holder)
-    SELECT w.lane, target_name, w.event_id FROM unnest(work) w
-    WHERE w.lane IS NOT NULL AND (
-        SELECT event_id FROM delivery WHERE lane = w.lane AND target = target_name AND event_id < w.event_id
-        ORDER BY lane DESC, target DESC, event_id DESC LIMIT 1) IS NULL
-    ON CONFLICT (key, target) DO UPDATE SET holder = excluded.holder, at = now()
-    WHERE (SELECT lane FROM delivery WHERE event_id = l.holder AND target = target_name) IS DISTINCT FROM l.key;
+    WITH took AS (
+        INSERT INTO lane AS l (key, target, holder)
+        SELECT w.lane, target_name, w.event_id FROM unnest(leased) w
+        WHERE w.lane IS NOT NULL AND (
+            SELECT event_id FROM delivery WHERE lane = w.lane AND target = target_name AND event_id < w.event_id
+            ORDER BY lane DESC, target DESC, event_id DESC LIMIT 1) IS NULL
+        ON CONFLICT (key, target) DO UPDATE SET holder = excluded.holder, at = now()
+        WHERE (SELECT lane FROM delivery WHERE event_id = l.holder AND target = target_name) IS DISTINCT FROM l.key
+        RETURNING holder
+    ) SELECT coalesce(array_agg(holder), '{}') INTO taken FROM took;
 
     behind := ARRAY(
-        SELECT w.event_id FROM unnest(work) w WHERE w.lane IS NOT NULL
+        SELECT w.event_id FROM unnest(leased) w WHERE w.lane IS NOT NULL AND w.event_id <> ALL (taken)
         AND (SELECT holder FROM lane WHERE key = w.lane AND target = target_name) IS DISTINCT FROM w.event_id);
     IF behind = '{}' THEN
-        RETURN candidates;
+        RETURN leased;
     END IF;
     UPDATE delivery SET parked = 'lane', due_at = NULL, leased_until = NULL, fence = NULL
     WHERE event_id = ANY (behind) AND target = target_name;
-    RETURN ARRAY(SELECT unnest(candidates) EXCEPT SELECT unnest(behind));
+    RETURN ARRAY(SELECT w FROM unnest(leased) w WHERE w.event_id <> ALL (behind));
 END $$;
 
 -- How many more calls the target's limits allow this worker, and if that is fewer than it wants,
@@ -96,11 +102,28 @@ BEGIN
     room := greatest(room, 0);
 END $$;
 
+-- Leases those of `ids` that are due and free. The test of due_at is spelt so that no plan can use
+-- its index rather than the key.
+CREATE FUNCTION take(target_name text, ids bigint[], steady boolean, new_fence bigint, lease_end timestamptz)
+RETURNS lease[] LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+DECLARE
+    moment timestamptz := clock_timestamp();
+    leased lease[];
+BEGIN
+    WITH changed AS (
+        UPDATE delivery SET leased_until = lease_end, fence = new_fence
+        WHERE event_id = ANY (ids) AND target = target_name
+        AND coalesce(due_at, 'infinity') <= moment AND unleased(leased_until, steady)
+        RETURNING (event_id, body_size, calls = 0 AND num_nonnulls(key, lane, hold_id, replay_id) = 0, lane)::lease AS it
+    ) SELECT coalesce(array_agg(it), '{}') INTO leased FROM changed;
+    RETURN leased;
+END $$;
+
 -- Leases deliveries to a worker: the hinted ones, and with `sweep_from`, the longest due since then.
 CREATE FUNCTION claim(
     target_name text, worker_id bigint, steady boolean, new_fence bigint, lease_ms bigint,
     wanted integer, busy integer, unpaced integer, hinted bigint[], sweep boolean, sweep_from timestamptz,
-    OUT event_ids bigint[], OUT sizes integer[], OUT probing boolean, OUT unused bigint[],
+    OUT event_ids bigint[], OUT sizes integer[], OUT fresh boolean[], OUT probing boolean, OUT unused bigint[],
     OUT swept_to timestamptz, OUT drained boolean, OUT wait_s double precision
 ) LANGUAGE plpgsql SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off SET jit = off
@@ -111,8 +134,8 @@ DECLARE
     lease_end timestamptz;
     room integer;
     hint_room integer;
-    candidates bigint[] := '{}';
-    swept bigint[];
+    leased lease[] := '{}';
+    swept bigint[] := '{}';
 BEGIN
     SELECT * INTO t FROM target WHERE name = target_name FOR NO KEY UPDATE;
     moment := clock_timestamp();
@@ -127,7 +150,7 @@ BEGIN
         PERFORM wake_within_budget(t);
     END IF;
     IF room > 0 AND probing THEN
-        candidates := ARRAY(
+        swept := ARRAY(
             (SELECT event_id FROM delivery WHERE target = target_name AND due_at <= moment
              AND unleased(leased_until, steady) AND calls = 0 ORDER BY due_at LIMIT 1)
             UNION ALL
@@ -138,33 +161,31 @@ BEGIN
         -- Hints and the sweep share the room; the fence's parity decides who gets an odd place.
         hint_room := CASE WHEN sweep THEN (room + (new_fence & 1)) / 2 ELSE room END;
         unused := hinted[hint_room + 1:];
-        candidates := ARRAY(
-            SELECT event_id FROM delivery WHERE event_id = ANY (hinted[:hint_room]) AND target = target_name
-            AND coalesce(due_at, 'infinity') <= moment AND unleased(leased_until, steady));
+        IF hinted <> '{}' THEN
+            leased := take(target_name, hinted[:hint_room], steady, new_fence, lease_end);
+        END IF;
         IF sweep THEN
             SELECT coalesce(array_agg(event_id), '{}'), coalesce(max(due_at), sweep_from) INTO swept, swept_to
             FROM (
                 SELECT event_id, due_at FROM delivery
                 WHERE target = target_name AND due_at BETWEEN coalesce(sweep_from, '-infinity') AND moment
-                AND unleased(leased_until, steady) AND array_position(candidates, event_id) IS NULL
-                ORDER BY due_at, event_id LIMIT room - cardinality(candidates)
+                AND unleased(leased_until, steady) ORDER BY due_at, event_id LIMIT room - cardinality(leased)
             ) due;
-            candidates := candidates || swept;
-            drained := cardinality(candidates) < room;
+            drained := cardinality(leased) + cardinality(swept) < room;
         END IF;
     END IF;
+    IF swept <> '{}' THEN
+        leased := leased || take(target_name, swept, steady, new_fence, lease_end);
+    END IF;
 
-    IF room = wanted OR cardinality(candidates) < room AND NOT probing THEN
+    IF room = wanted OR cardinality(leased) < room AND NOT probing THEN
         wait_s := NULL;
     END IF;
-    IF t.ordered AND candidates <> '{}' THEN
-        candidates := take_turns(target_name, candidates);
+    IF t.ordered AND cardinality(leased) > 0 THEN
+        leased := take_turns(target_name, leased);
     END IF;
-    WITH leased AS (
-        UPDATE delivery SET leased_until = lease_end, fence = new_fence
-        WHERE event_id = ANY (candidates) AND target = target_name RETURNING event_id, body_size
-    ) SELECT coalesce(array_agg(event_id), '{}'), coalesce(array_agg(body_size), '{}')
-    INTO event_ids, sizes FROM leased;
+    SELECT coalesce(array_agg(l.event_id), '{}'), coalesce(array_agg(l.body_size), '{}'), coalesce(array_agg(l.fresh), '{}')
+    INTO event_ids, sizes, fresh FROM unnest(leased) l;
     IF probing AND event_ids <> '{}' THEN
         UPDATE target SET probe_at = lease_end WHERE name = target_name;
     END IF;
@@ -175,26 +196,36 @@ BEGIN
         leased_until = excluded.leased_until, denied_at = excluded.denied_at;
 END $$;
 
-CREATE FUNCTION load(target_name text, ids bigint[], claim_fence bigint) RETURNS TABLE (
+-- The events of leased deliveries, and for those that are not fresh, their state.
+CREATE FUNCTION load(target_name text, ids bigint[], fresh boolean[]) RETURNS TABLE (
     event_id bigint, received_at timestamptz, source text, topic text, account text, webhook_id text,
-    origin text, calls integer, attempts integer, age_ms bigint, key text, lane uuid, canary boolean,
-    resend boolean, key_suffix text, version text, fingerprint text, replay text, approved jsonb,
-    approved_body bytea, headers bytea, body_size integer, body bytea
+    origin text, headers bytea, body_size integer, body bytea,
+    calls integer, attempts integer, age_ms bigint, key text, lane uuid, canary boolean, resend boolean,
+    key_suffix text, version text, fingerprint text, replay text, approved jsonb, approved_body bytea
 ) LANGUAGE plpgsql STABLE SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan
-SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET work_mem = '16MB' AS $$
+SET enable_seqscan = off SET enable_bitmapscan = off SET enable_memoize = off SET jit = off
+SET work_mem = '16MB' AS $$
 #variable_conflict use_column
 BEGIN
     RETURN QUERY
-    SELECT d.event_id, e.received_at, e.source, e.topic, e.account, e.webhook_id, e.origin, d.calls,
-           d.attempts, d.age_ms, d.key, d.lane, d.canary IS TRUE, d.resend IS TRUE, d.key_suffix,
-           l.version, l.fingerprint,
-           CASE WHEN d.replay_id IS NOT NULL THEN (SELECT name FROM replay WHERE id = d.replay_id) END,
-           h.request, h.body, e.headers, e.body_size, e.body
-    FROM delivery d
-    JOIN LATERAL (SELECT * FROM event WHERE id = d.event_id OFFSET 0) e ON true
-    LEFT JOIN LATERAL (SELECT * FROM lane WHERE d.lane IS NOT NULL AND key = d.lane AND target = d.target OFFSET 0) l ON true
-    LEFT JOIN LATERAL (SELECT * FROM hold WHERE d.hold_id IS NOT NULL AND id = d.hold_id AND status = 'approved' OFFSET 0) h ON true
-    WHERE d.event_id = ANY (ids) AND d.target = target_name AND d.fence = claim_fence;
+    SELECT e.*, state.* FROM unnest(ids, fresh) leased (id, is_fresh)
+    JOIN LATERAL (
+        SELECT id, received_at, source, topic, account, webhook_id, origin, headers, body_size, body
+        FROM event WHERE id = leased.id OFFSET 0
+    ) e ON true
+    LEFT JOIN LATERAL (
+        SELECT d.calls, d.attempts, d.age_ms, d.key, d.lane, d.canary IS TRUE, d.resend IS TRUE, d.key_suffix,
+               l.version, l.fingerprint,
+               CASE WHEN d.replay_id IS NOT NULL THEN (SELECT name FROM replay WHERE id = d.replay_id) END,
+               h.request, h.body
+        FROM delivery d
+        LEFT JOIN LATERAL (
+            SELECT * FROM lane WHERE d.lane IS NOT NULL AND key = d.lane AND target = d.target OFFSET 0) l ON true
+        LEFT JOIN LATERAL (
+            SELECT * FROM hold WHERE d.hold_id IS NOT NULL AND id = d.hold_id AND status = 'approved' OFFSET 0) h ON true
+        WHERE NOT leased.is_fresh AND d.event_id = leased.id AND d.target = target_name OFFSET 0
+    ) state ON true
+    WHERE leased.is_fresh OR state.calls IS NOT NULL;
 END $$;
 
 -- A worker's sign of life. Returns the targets that it should sweep, and whether it leads.

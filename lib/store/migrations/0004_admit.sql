@@ -27,7 +27,7 @@ BEGIN
         earlier := NULL;
         SELECT * INTO d FROM delivery WHERE event_id = a.event_id AND target = target_name;
         IF a.once THEN
-            SELECT * INTO used FROM used_key WHERE target = target_name AND key = a.key;
+            SELECT * INTO used FROM used_key WHERE target = target_name AND key = sha256(convert_to(a.key, 'UTF8'));
         END IF;
         IF a.cost IS NOT NULL THEN
             SELECT * INTO earlier FROM spend WHERE event_id = a.event_id AND target = target_name;
@@ -57,7 +57,8 @@ BEGIN
                 WHERE event_id = a.event_id AND target = target_name;
             END IF;
             IF a.once THEN
-                INSERT INTO used_key (target, key, holder) VALUES (target_name, a.key, a.event_id)
+                INSERT INTO used_key (target, key, holder)
+                VALUES (target_name, sha256(convert_to(a.key, 'UTF8')), a.event_id)
                 ON CONFLICT (target, key) DO UPDATE SET holder = excluded.holder, at = now();
             END IF;
             IF charged THEN

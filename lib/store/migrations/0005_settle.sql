@@ -79,7 +79,8 @@ BEGIN
             WHERE key = d.lane AND target = target_name;
         END IF;
         IF r.verdict = 'delivered' AND d.key <> '' THEN
-            UPDATE used_key SET confirmed = true, at = now() WHERE target = target_name AND key = d.key;
+            UPDATE used_key SET confirmed = true, at = now()
+            WHERE target = target_name AND key = sha256(convert_to(d.key, 'UTF8'));
         END IF;
         IF r.verdict = 'delivered' AND d.cost IS NOT NULL THEN
             UPDATE spend SET at = least(at, clock_timestamp()) WHERE event_id = d.event_id AND target = target_name;
@@ -102,14 +103,17 @@ LANGUAGE sql SET search_path FROM CURRENT AS $$
 $$;
 
 -- Updates a target's breaker, pause and counts from a batch of reports, in the order of their
--- calls' ends. Returns whether the breaker is then open.
-CREATE FUNCTION observe(t target, reports report[]) RETURNS boolean
+-- calls' ends. Besides them there were `successes` plain ones, the last of them after `before`
+-- reports. Returns whether the breaker is then open.
+CREATE FUNCTION observe(t target, reports report[], successes integer, before integer) RETURNS boolean
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 DECLARE
     moment timestamptz := clock_timestamp();
     r report;
 BEGIN
-    FOREACH r IN ARRAY reports LOOP
+    t.delivered := t.delivered + successes;
+    FOR i IN 0..cardinality(reports) LOOP
+        r := reports[i];
         IF r.verdict = 'delivered' THEN
             t.delivered := t.delivered + 1;
         ELSIF r.called_at IS NOT NULL THEN
@@ -127,16 +131,14 @@ BEGIN
                 t.probe_at := moment + CASE WHEN r.pause_ms IS NULL THEN t.breaker_cooldown
                     ELSE greatest(r.pause_ms, 1000) * interval '1 ms' END;
             END IF;
-        ELSIF r.called_at IS NOT NULL THEN
-            CONTINUE WHEN t.failures_in_a_row = 0;
-            IF r.probe THEN
-                t.ramp_from := greatest(t.ramp_from, moment);
-            END IF;
+        ELSIF r.probe AND t.opened_at IS NOT NULL THEN
+            t.probe_at := moment; -- if it made no call, the next may try
+            t.ramp_from := greatest(t.ramp_from, moment);
+        END IF;
+        IF t.failures_in_a_row > 0 AND (i = before OR r.called_at IS NOT NULL AND r.trips IS NULL) THEN
             t.failures_in_a_row := 0;
             t.opened_at := NULL;
             t.probe_at := NULL;
-        ELSIF r.probe AND t.opened_at IS NOT NULL THEN
-            t.probe_at := moment; -- it made no call, so the next may try
         END IF;
     END LOOP;
     UPDATE target SET (delivered, failed, last_error, failures_in_a_row, opened_at, probe_at, paused_until, ramp_from)
@@ -145,33 +147,46 @@ BEGIN
     RETURN t.opened_at IS NOT NULL;
 END $$;
 
--- Records a worker's reports. Doing so twice changes no delivery twice.
-CREATE FUNCTION settle(target_name text, document json, OUT dead bigint[], OUT woken bigint[])
-LANGUAGE plpgsql SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan
+-- Records a worker's reports. Doing so twice changes no delivery twice. Nearly all are plain
+-- successes, which come as columns, sorted by event, and take a shorter way than the others.
+CREATE FUNCTION settle(
+    target_name text, document json, before integer,
+    ids bigint[], fences bigint[], times timestamptz[], tooks integer[], statuses smallint[],
+    OUT dead bigint[], OUT woken bigint[]
+) LANGUAGE plpgsql SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET lock_timeout = '5s' AS $$
 DECLARE
-    reports report[];
-    finished report[];
+    reports report[] := '{}';
+    finished report[] := '{}';
+    lanes uuid[];
     t target;
     tripped boolean;
     free boolean;
     r report;
     d delivery;
 BEGIN
-    IF document IS NULL THEN
+    dead := '{}';
+    woken := '{}';
+    SELECT * INTO t FROM target WHERE name = target_name FOR NO KEY UPDATE;
+    IF document IS NOT NULL THEN
+        reports := ARRAY(SELECT p FROM json_populate_recordset(NULL::report, document) p);
+    ELSIF ids = '{}' THEN
         -- All that follows in this transaction is a claim. Losing one in a crash costs a repeat at
         -- worst, so it need not wait for the disk, unless that repeat could break an order.
-        IF NOT (SELECT ordered FROM target WHERE name = target_name) THEN
+        IF NOT t.ordered THEN
             SET LOCAL synchronous_commit = off;
         END IF;
-        dead := '{}';
-        woken := '{}';
         RETURN;
     END IF;
-    reports := ARRAY(SELECT p FROM json_populate_recordset(NULL::report, document) p);
-    SELECT * INTO t FROM target WHERE name = target_name FOR NO KEY UPDATE;
-    tripped := observe(t, reports);
-    finished := '{}';
+    tripped := observe(t, reports, cardinality(ids), before);
+
+    WITH gone AS (
+        DELETE FROM delivery WHERE event_id = ANY (ids) AND target = target_name
+        AND fence = fences[width_bucket(event_id, ids)] RETURNING event_id, lane, width_bucket(event_id, ids) AS i
+    ), recorded AS (
+        INSERT INTO outcome (event_id, target, at, state, called_at, took_ms, status, key)
+        SELECT event_id, target_name, now(), 'delivered', times[i], tooks[i], statuses[i], '' FROM gone
+    ) SELECT array_agg(lane) INTO lanes FROM gone WHERE lane IS NOT NULL;
 
     FOREACH r IN ARRAY reports LOOP
         IF r.verdict IN ('delivered', 'skipped') THEN
@@ -216,5 +231,10 @@ BEGIN
             finished := array_append(finished, r);
         END IF;
     END LOOP;
-    SELECT f.dead, f.woken INTO dead, woken FROM finish(target_name, finished) f;
+    IF cardinality(finished) > 0 THEN
+        SELECT f.dead, f.woken INTO dead, woken FROM finish(target_name, finished) f;
+    END IF;
+    IF lanes IS NOT NULL THEN
+        woken := woken || wake_lanes(target_name, lanes);
+    END IF;
 END $$;

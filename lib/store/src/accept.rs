@@ -1,9 +1,10 @@
 //! Intake: the dedup key, the body and its deliveries, in one transaction.
 
 use crate::encoding::column;
-use crate::{Origin, Payload, Result, Store};
+use crate::{Origin, Payload, Result, Store, digest};
 use jiff::Timestamp;
 use jiff_sqlx::ToSqlx;
+use sha2::{Digest, Sha256};
 use std::time::Duration;
 use uuid::Uuid;
 
@@ -23,11 +24,38 @@ pub struct Arrival {
 }
 
 pub struct Dedup {
-    pub key: Uuid,
-    /// Whether another body under this key is a conflict.
-    pub compare_bodies: bool,
-    /// For a key made from the body: how long the provider retries.
-    pub window: Option<Duration>,
+    key: Uuid,
+    compare_bodies: bool,
+    window: Option<Duration>,
+    custom: bool,
+}
+
+impl Dedup {
+    /// By a key within a scope: the webhook id, unless it is `custom`. With `compare_bodies`,
+    /// another body under this key is a conflict.
+    pub fn by_key(
+        [source, account]: [&str; 2],
+        key: &str,
+        custom: bool,
+        compare_bodies: bool,
+    ) -> Self {
+        // The start depends on the id alone, so the dedup index also serves a search by webhook id.
+        let mut bytes = digest(&[source, account, key].map(str::as_bytes)).into_bytes();
+        bytes[..6].copy_from_slice(&Sha256::digest(key)[..6]);
+        Self { key: Uuid::from_bytes(bytes), compare_bodies, window: None, custom }
+    }
+
+    /// For a provider that sends no id, and retries for so long.
+    pub fn by_body(
+        [source, account]: [&str; 2],
+        topic: &str,
+        payload: &Payload,
+        window: Duration,
+    ) -> Self {
+        let key =
+            digest(&[source.as_bytes(), account.as_bytes(), topic.as_bytes(), &payload.sha256]);
+        Self { key, compare_bodies: false, window: Some(window), custom: false }
+    }
 }
 
 pub struct Entity {
@@ -81,9 +109,10 @@ impl Store {
         let query = self
             .sql(
                 "SELECT * FROM hookline.accept($1, $2, $3, $4, $5, $6, $7, $8, $9, $10,
-                                               $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)",
+                                               $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21)",
             )
             .bind(column(batch, |a| a.dedup.key))
+            .bind(column(batch, |a| a.dedup.custom))
             .bind(column(batch, Arrival::fingerprint))
             .bind(column(batch, |a| a.dedup.window.map(|window| window.as_secs() as i32)))
             .bind(column(batch, |a| a.entity.as_ref().map(|entity| entity.key)))

@@ -1,17 +1,11 @@
-//! Leasing deliveries to a worker, and reading what it needs to make them.
+//! Leasing deliveries to a worker.
 
-use crate::encoding::{self, without_nul};
-use crate::{Report, Result, Store};
-use bytes::Bytes;
-use http::HeaderMap;
+use crate::encoding::{self, column};
+use crate::{Report, Result, Store, settle};
 use jiff::Timestamp;
 use jiff_sqlx::ToSqlx;
-use rust_decimal::Decimal;
-use serde::{Deserialize, Serialize};
-use sqlx::postgres::PgRow;
-use sqlx::{FromRow, Row, types::Json};
+use sqlx::{FromRow, Row, postgres::PgRow};
 use std::time::Duration;
-use uuid::Uuid;
 
 pub struct ClaimRequest<'a> {
     pub target: &'a str,
@@ -35,8 +29,7 @@ pub struct ClaimRequest<'a> {
 pub struct Claim {
     /// The reported deliveries that became dead letters.
     pub dead: Vec<i64>,
-    /// Event ids and the sizes of their bodies.
-    pub leased: Vec<(i64, usize)>,
+    pub leased: Vec<Leased>,
     /// The breaker is open, and what was leased is its probe.
     pub probing: bool,
     /// Hints that there was no room for.
@@ -48,93 +41,27 @@ pub struct Claim {
     pub wait: Option<Duration>,
 }
 
+pub struct Leased {
+    pub event_id: i64,
+    pub body_size: usize,
+    /// Its row is still as intake wrote it, so it need not be read again.
+    pub(crate) fresh: bool,
+}
+
 impl FromRow<'_, PgRow> for Claim {
     fn from_row(row: &PgRow) -> sqlx::Result<Self> {
-        let (ids, sizes): (Vec<i64>, Vec<i32>) = (row.try_get("event_ids")?, row.try_get("sizes")?);
+        let (ids, sizes, fresh): (Vec<i64>, Vec<i32>, Vec<bool>) =
+            (row.try_get("event_ids")?, row.try_get("sizes")?, row.try_get("fresh")?);
+        let leased =
+            |((event_id, size), fresh)| Leased { event_id, body_size: size as usize, fresh };
         Ok(Self {
             dead: row.try_get("dead")?,
-            leased: ids.into_iter().zip(sizes.into_iter().map(|size| size as usize)).collect(),
+            leased: ids.into_iter().zip(sizes).zip(fresh).map(leased).collect(),
             probing: row.try_get("probing")?,
             unused: row.try_get("unused")?,
             swept_to: encoding::time(row, "swept_to")?,
             drained: row.try_get("drained")?,
             wait: row.try_get::<Option<f64>, _>("wait_s")?.map(Duration::from_secs_f64),
-        })
-    }
-}
-
-/// A leased delivery and its event.
-pub struct Job {
-    pub event_id: i64,
-    pub received_at: Timestamp,
-    pub source: String,
-    pub topic: String,
-    pub account: String,
-    pub webhook_id: String,
-    pub origin: String,
-    pub headers: HeaderMap,
-    pub body: Bytes,
-    pub calls: u32,
-    /// The calls that count towards `maxAttempts`.
-    pub attempts: u32,
-    /// The time spent in those calls and their backoff.
-    pub age: Duration,
-    /// The Idempotency-Key, if an earlier call fixed it. Empty stands for the default.
-    pub key: Option<String>,
-    pub lane: Option<Uuid>,
-    /// What the target last confirmed for this entity.
-    pub confirmed_version: Option<String>,
-    pub confirmed_fingerprint: Option<String>,
-    /// The request that a person approved, and its body unless that is the event's.
-    pub approved: Option<(HeldRequest, Option<Bytes>)>,
-    /// The name of the replay that it is part of.
-    pub replay: Option<String>,
-    pub canary: bool,
-    /// The target has already accepted this event.
-    pub resend: bool,
-    /// What a replay adds to the key.
-    pub key_suffix: Option<String>,
-}
-
-/// A call that waits for approval, but for its body.
-#[derive(Serialize, Deserialize)]
-pub struct HeldRequest {
-    pub method: String,
-    /// What is appended to the target's URL. The URL itself may be secret.
-    pub path: Option<String>,
-    pub content_type: Option<String>,
-    pub idempotency_key: Option<String>,
-    pub fingerprint: Option<String>,
-    pub cost: Option<Decimal>,
-}
-
-impl FromRow<'_, PgRow> for Job {
-    fn from_row(row: &PgRow) -> sqlx::Result<Self> {
-        let approved_body = row.try_get::<Option<Vec<u8>>, _>("approved_body")?.map(Bytes::from);
-        Ok(Self {
-            event_id: row.try_get(0)?,
-            received_at: row.try_get::<jiff_sqlx::Timestamp, _>(1)?.to_jiff(),
-            source: row.try_get(2)?,
-            topic: row.try_get(3)?,
-            account: row.try_get(4)?,
-            webhook_id: row.try_get(5)?,
-            origin: row.try_get(6)?,
-            calls: row.try_get::<i32, _>(7)? as u32,
-            attempts: row.try_get::<i32, _>(8)? as u32,
-            age: Duration::from_millis(row.try_get::<i64, _>(9)? as u64),
-            key: row.try_get(10)?,
-            lane: row.try_get(11)?,
-            canary: row.try_get(12)?,
-            resend: row.try_get(13)?,
-            key_suffix: row.try_get(14)?,
-            confirmed_version: row.try_get(15)?,
-            confirmed_fingerprint: row.try_get(16)?,
-            replay: row.try_get(17)?,
-            approved: row
-                .try_get::<Option<_>, _>(18)?
-                .map(|Json(request)| (request, approved_body)),
-            headers: encoding::headers(row)?,
-            body: encoding::body(row)?,
         })
     }
 }
@@ -153,15 +80,20 @@ impl Store {
     /// The answer is small enough for the socket's buffer, so a worker that stops reading cannot
     /// keep the target locked. That is why bodies come separately, from [`Store::load`].
     pub async fn exchange(&self, reports: &[Report], claim: &ClaimRequest<'_>) -> Result<Claim> {
-        let reports = (!reports.is_empty())
-            .then(|| serde_json::to_string(reports).expect("reports are plain data"));
+        let (plain, rest, before) = settle::split(reports);
         let query = self
             .sql(
-                "SELECT s.dead, c.* FROM hookline.settle($1, $2::json) s,
-                 hookline.claim($1, $3, $4, $5, $6, $7, $8, $9, s.woken || $10, $11, $12) c",
+                "SELECT s.dead, c.* FROM hookline.settle($1, $2::json, $3, $4, $5, $6, $7, $8) s,
+                 hookline.claim($1, $9, $10, $11, $12, $13, $14, $15, s.woken || $16, $17, $18) c",
             )
             .bind(claim.target)
-            .bind(reports)
+            .bind(rest)
+            .bind(before)
+            .bind(column(&plain, |report| report.event_id))
+            .bind(column(&plain, |report| report.fence))
+            .bind(column(&plain, |report| report.called_at.map(ToSqlx::to_sqlx)))
+            .bind(column(&plain, |report| report.took_ms.map(|took| took as i32)))
+            .bind(column(&plain, |report| report.status.map(|status| status as i16)))
             .bind(claim.worker)
             .bind(claim.steady)
             .bind(claim.fence)
@@ -173,34 +105,6 @@ impl Store {
             .bind(claim.sweep)
             .bind(claim.sweep_from.map(ToSqlx::to_sqlx));
         self.one(query).await
-    }
-
-    /// Those of `event_ids` that are still leased under `fence`, oldest first.
-    pub async fn load(&self, target: &str, event_ids: &[i64], fence: i64) -> Result<Vec<Job>> {
-        self.all(
-            self.sql("SELECT * FROM hookline.load($1, $2, $3)")
-                .bind(target)
-                .bind(event_ids)
-                .bind(fence),
-        )
-        .await
-    }
-
-    /// Parks a leased delivery until a person approves `request` and `body`, or rejects them.
-    pub async fn hold(
-        &self,
-        target: &str,
-        (event_id, fence): (i64, i64),
-        reason: &str,
-        request: &HeldRequest,
-        body: Option<&[u8]>,
-    ) -> Result<()> {
-        let query = self
-            .sql("SELECT hookline.hold($1, $2, $3, $4, $5, $6)")
-            .bind(target)
-            .bind(event_id)
-            .bind(fence);
-        self.execute(query.bind(without_nul(reason)).bind(Json(request)).bind(body)).await.map(drop)
     }
 
     pub async fn heartbeat(&self, worker: i64, steady: bool) -> Result<Heartbeat> {

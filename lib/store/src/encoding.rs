@@ -55,10 +55,6 @@ impl Payload {
         }
     }
 
-    pub fn sha256(&self) -> &[u8; 32] {
-        &self.sha256
-    }
-
     /// The bytes that it takes in a statement.
     pub fn stored_size(&self) -> usize {
         self.headers.len() + self.body.len()
@@ -67,21 +63,28 @@ impl Payload {
 
 /// Reads the column `headers`.
 pub(crate) fn headers(row: &PgRow) -> sqlx::Result<HeaderMap> {
-    let lines = Bytes::copy_from_slice(row.try_get("headers")?);
+    row.try_get("headers").map(parse_headers)
+}
+
+/// Leaves room for those that a call adds.
+pub(crate) fn parse_headers(lines: &[u8]) -> HeaderMap {
+    let lines = Bytes::copy_from_slice(lines);
     let mut headers = HeaderMap::with_capacity(20);
     headers.extend(lines.split(|&byte| byte == b'\n').filter_map(|line| {
         let colon = line.iter().position(|&byte| byte == b':')?;
         let value = HeaderValue::from_maybe_shared(lines.slice_ref(&line[colon + 1..]));
         HeaderName::from_bytes(&line[..colon]).ok().zip(value.ok())
     }));
-    Ok(headers)
+    headers
 }
 
 /// Reads the columns `body` and `body_size`.
 pub(crate) fn body(row: &PgRow) -> sqlx::Result<Bytes> {
-    let size: i32 = row.try_get("body_size")?;
-    let body = lz4_flex::block::decompress(row.try_get("body")?, size as usize);
-    body.map(Bytes::from).map_err(sqlx::Error::decode)
+    decompress(row.try_get("body")?, row.try_get("body_size")?)
+}
+
+pub(crate) fn decompress(block: &[u8], size: i32) -> sqlx::Result<Bytes> {
+    lz4_flex::block::decompress(block, size as usize).map(Bytes::from).map_err(sqlx::Error::decode)
 }
 
 /// One field of each row, as an array parameter.

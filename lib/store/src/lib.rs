@@ -11,6 +11,7 @@ mod accept;
 mod admit;
 mod claim;
 mod encoding;
+mod job;
 mod pool;
 mod provision;
 mod quarantine;
@@ -21,8 +22,9 @@ mod status;
 
 pub use accept::{Accepted, Arrival, Dedup, Entity, Route};
 pub use admit::{Admission, AdmissionRequest, Permit};
-pub use claim::{Claim, ClaimRequest, Heartbeat, HeldRequest, Job};
+pub use claim::{Claim, ClaimRequest, Heartbeat, Leased};
 pub use encoding::{Origin, Payload, digest};
+pub use job::{HeldRequest, Job};
 pub use provision::Installation;
 pub use quarantine::{QUARANTINE_BYTES, Suspect};
 pub use replay::{NewReplay, Phase, Replay, ReplaySample, Selector, State};

@@ -14,6 +14,8 @@ use tokio::time::{Instant, sleep, timeout};
 const CLOSE_WHEN_IDLE: Duration = Duration::from_secs(15);
 const PING_WHEN_IDLE: Duration = Duration::from_millis(1500);
 const PING_TIME: Duration = Duration::from_secs(1);
+/// One that took less cannot have grown the buffers enough to be worth growing them again.
+const LARGE_STATEMENT: Duration = Duration::from_millis(15);
 
 pub struct Pool {
     options: PgConnectOptions,
@@ -47,11 +49,14 @@ impl Pool {
         let attempt = async {
             let _place = self.places.acquire().await.expect("the semaphore is never closed");
             let mut connection = self.connection().await?;
+            let started = Instant::now();
             let result = work(&mut connection).await;
             match &result {
                 Err(error) if !leaves_connection_usable(error) => self.idle().clear(),
                 _ => {
-                    connection.shrink_buffers();
+                    if started.elapsed() > LARGE_STATEMENT {
+                        connection.shrink_buffers();
+                    }
                     self.idle().push((connection, Instant::now()));
                 }
             }

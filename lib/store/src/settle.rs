@@ -57,12 +57,29 @@ pub struct Report {
     #[serde(serialize_with = "storable")]
     pub version: Option<String>,
     pub fingerprint: Option<String>,
+    /// A success of a [plain](crate::Job::is_plain) job that leaves nothing to record but its call.
+    #[serde(skip)]
+    pub plain: bool,
 }
 
 impl Report {
     pub fn dead(self, reason: &'static str, error: String) -> Self {
         Self { verdict: Verdict::DeadLettered, reason: Some(reason), error: Some(error), ..self }
     }
+}
+
+/// Splits off the plain successes, sorted, which go as columns. The rest go as JSON, with how many
+/// of them came before the last plain one, since the breaker needs the order.
+pub(crate) fn split(reports: &[Report]) -> (Vec<&Report>, Option<String>, i32) {
+    let (mut plain, rest): (Vec<_>, Vec<_>) = reports.iter().partition(|report| report.plain);
+    let before = reports
+        .iter()
+        .rposition(|report| report.plain)
+        .map_or(-1, |last| (last + 1 - plain.len()) as i32);
+    plain.sort_unstable_by_key(|report| (report.event_id, report.fence));
+    let rest =
+        (!rest.is_empty()).then(|| serde_json::to_string(&rest).expect("reports are plain data"));
+    (plain, rest, before)
 }
 
 fn storable<S: Serializer>(
@@ -73,15 +90,22 @@ fn storable<S: Serializer>(
 }
 
 impl Store {
-    /// Makes dead letters of some of the open work of removed targets. Returns targets and event ids.
-    pub async fn abandon_removed_targets(&self) -> Result<Vec<(String, i64)>> {
+    /// Makes dead letters of some of the open work of removed targets. Returns the target, event id,
+    /// webhook id, topic and account of each.
+    pub async fn abandon_removed_targets(
+        &self,
+    ) -> Result<Vec<(String, i64, String, String, String)>> {
         self.all(self.sql(
-            "SELECT t.name, unnest(hookline.abandon(t.name, work.ids, 'dead_lettered', 'TargetRemoved',
-                                                    'the target was removed from the pipeline'))
+            "SELECT t.name, e.id, e.webhook_id, e.topic, e.account
              FROM (SELECT name FROM hookline.target WHERE removed ORDER BY name) t, LATERAL (
-                 SELECT ARRAY(SELECT event_id FROM hookline.delivery WHERE target = t.name
-                              AND hookline.unleased(leased_until, true) LIMIT 2000) AS ids OFFSET 0
-             ) work WHERE work.ids <> '{}'",
+                 SELECT array_agg(event_id) AS ids FROM (
+                     SELECT event_id FROM hookline.delivery
+                     WHERE target = t.name AND hookline.unleased(leased_until, true) LIMIT 2000
+                 ) open HAVING count(*) > 0
+             ) work,
+             unnest(hookline.abandon(t.name, work.ids, 'dead_lettered', 'TargetRemoved',
+                                     'the target was removed from the pipeline')) dead,
+             LATERAL (SELECT * FROM hookline.event WHERE id = dead LIMIT 1) e",
         ))
         .await
     }

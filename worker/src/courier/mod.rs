@@ -5,14 +5,14 @@ mod clock;
 mod hints;
 mod subscription;
 
-use crate::delivery::{self, Admitted, Endpoint, Lease, Message};
-use crate::{Worker, metrics};
+use crate::Worker;
+use crate::delivery::{self, About, Admitted, Delivery, Endpoint, Lease, Message};
 use clock::Clock;
 use hints::Hints;
 use hookline_runtime::warn_seldom;
 use hookline_store::{Admission, AdmissionRequest, Claim, ClaimRequest, Report, Verdict};
 use jiff::Timestamp;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, atomic::Ordering::Relaxed};
 use std::{mem, time::Duration};
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, mpsc, oneshot, watch};
@@ -40,6 +40,8 @@ pub struct Courier {
     busy: usize,
     unpaced: usize,
     reports: Vec<Report>,
+    /// The events of the reports that ask for a dead letter.
+    doomed: HashMap<i64, Box<About>>,
     admissions: Vec<(AdmissionRequest, oneshot::Sender<Admitted>)>,
     hints: Hints,
     /// While a sweep is on: how far it has come.
@@ -112,6 +114,7 @@ impl Courier {
             busy: 0,
             unpaced: 0,
             reports: Vec::new(),
+            doomed: HashMap::new(),
             admissions: Vec::new(),
             hints: Hints::default(),
             sweep: Some(None),
@@ -133,7 +136,8 @@ impl Courier {
                 self.unpaced -= 1;
                 self.admissions.push((request, reply));
             }
-            Message::Done { report, asked_admission } => {
+            Message::Done { report, asked_admission, about } => {
+                self.doomed.extend(about.map(|about| (report.event_id, about)));
                 self.busy -= 1;
                 self.unpaced -= usize::from(!asked_admission);
                 self.reports.push(report);
@@ -232,9 +236,12 @@ impl Courier {
 
     fn settled(&mut self, dead: &[i64]) {
         let now = Instant::now();
-        for report in mem::take(&mut self.reports) {
-            if dead.contains(&report.event_id) {
-                metrics::dead_lettered(self.name(), report.event_id, report.reason);
+        let doomed = mem::take(&mut self.doomed);
+        for report in self.reports.drain(..).filter(|report| !report.plain) {
+            if let Some(about) =
+                doomed.get(&report.event_id).filter(|_| dead.contains(&report.event_id))
+            {
+                delivery::dead_lettered(&self.endpoint.target().name, about, report.reason);
             } else if matches!(report.verdict, Verdict::Deferred | Verdict::DeadLettered) {
                 let delay = Duration::from_millis(report.delay_ms.unwrap_or(0));
                 // Alarms that are close together ring as one.
@@ -249,40 +256,39 @@ impl Courier {
     /// Starts the claimed deliveries whose bodies there is memory for, and gives the rest back.
     async fn start(&mut self, claim: Claim, lease: Lease) -> hookline_store::Result<()> {
         let lease = Lease { probe: claim.probing, ..lease };
-        let mut memory = HashMap::with_capacity(claim.leased.len());
-        for (event_id, size) in claim.leased {
-            if let Some(permit) = self.reserve(size) {
-                memory.insert(event_id, permit);
+        let (mut fitting, mut memory) = (Vec::new(), BTreeMap::new());
+        for leased in claim.leased {
+            if let Some(permit) = self.reserve(leased.body_size) {
+                memory.insert(leased.event_id, permit);
+                fitting.push(leased);
             } else {
                 let delay_ms = Some(PAUSE_WITHOUT_MEMORY.as_millis() as u64);
-                self.reports.push(Report { delay_ms, ..lease.report(event_id) });
+                self.reports.push(Report { delay_ms, ..lease.report(leased.event_id) });
                 self.short_of_memory = true;
             }
         }
-        if memory.is_empty() {
+        if fitting.is_empty() {
             return Ok(());
         }
-        let event_ids: Vec<_> = memory.keys().copied().collect();
-        let loaded =
-            self.worker.context.store.load(self.name(), &event_ids, lease.fence).await.map(
-                |jobs| {
-                    for job in jobs {
-                        let permit = memory
-                            .remove(&job.event_id)
-                            .expect("only what was asked for is loaded");
-                        self.busy += 1;
-                        self.unpaced += 1;
-                        delivery::start(
-                            self.worker.clone(),
-                            self.endpoint.clone(),
-                            job,
-                            lease,
-                            permit,
-                            self.outbox.clone(),
-                        );
-                    }
-                },
-            );
+        let loaded = self.worker.context.store.load(self.name(), &fitting).await.map(|jobs| {
+            for job in jobs {
+                let permit =
+                    memory.remove(&job.event_id).expect("only what was asked for is loaded");
+                self.busy += 1;
+                self.unpaced += 1;
+                let (worker, endpoint, courier) =
+                    (self.worker.clone(), self.endpoint.clone(), self.outbox.clone());
+                Box::new(Delivery {
+                    worker,
+                    endpoint,
+                    courier,
+                    lease,
+                    job,
+                    asked_admission: false,
+                })
+                .start(permit);
+            }
+        });
         self.reports.extend(memory.into_keys().map(|event_id| lease.report(event_id)));
         loaded
     }

@@ -23,7 +23,7 @@ pub fn snapshot<'a>(target: &Target, job: &Job, call: &'a Call) -> (HeldRequest,
 }
 
 pub fn approved(target: &Target, job: &Job) -> Option<Call> {
-    let (request, body) = job.approved.as_ref()?;
+    let (request, body) = job.approved.as_deref()?;
     let header = |text: &Option<String>| text.as_ref()?.parse().ok();
     let url = match &request.path {
         Some(path) => {

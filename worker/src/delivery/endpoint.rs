@@ -56,22 +56,24 @@ impl Endpoint {
     }
 
     /// Runs the rules without letting them hold up other targets.
-    pub async fn decide(self: &Arc<Self>, job: Job) -> (Job, Decision) {
-        let reads_body = self.target().has_rules() || self.target().is_ordered();
-        if !reads_body || job.body.len() <= SMALL_BODY && !self.rules_are_slow.load(Relaxed) {
-            return self.decide_now(job);
+    pub async fn decide(self: &Arc<Self>, job: &Job) -> Decision {
+        if !self.target().has_rules() && !self.target().is_ordered() {
+            rules::decide(&self.pipeline, self.target(), job)
+        } else if job.body.len() <= SMALL_BODY && !self.rules_are_slow.load(Relaxed) {
+            self.decide_timed(job)
+        } else {
+            let (_turn, endpoint, job) =
+                (self.thread.acquire().await, self.clone(), Box::new(job.clone()));
+            let decision = spawn_blocking(move || endpoint.decide_timed(&job)).await;
+            decision.unwrap_or_else(|error| resume_unwind(error.into_panic()))
         }
-        let (_turn, endpoint) = (self.thread.acquire().await, self.clone());
-        spawn_blocking(move || endpoint.decide_now(job))
-            .await
-            .unwrap_or_else(|error| resume_unwind(error.into_panic()))
     }
 
-    fn decide_now(&self, job: Job) -> (Job, Decision) {
+    fn decide_timed(&self, job: &Job) -> Decision {
         let started = Instant::now();
-        let decision = rules::decide(&self.pipeline, self.target(), &job);
-        self.rules_are_slow.store(self.target().has_rules() && started.elapsed() > QUICK, Relaxed);
-        (job, decision)
+        let decision = rules::decide(&self.pipeline, self.target(), job);
+        self.rules_are_slow.store(started.elapsed() > QUICK, Relaxed);
+        decision
     }
 
     pub async fn send(&self, request: Request<Bytes>, deadline: Instant) -> Answer {

@@ -54,9 +54,10 @@ fn identity(job: &Job, scope: &str) -> Uuid {
     uuid::Builder::from_random_bytes(hash.into_bytes()).into_uuid()
 }
 
+/// Takes the job's headers.
 pub fn build(
     target: &Target,
-    job: &Job,
+    job: &mut Job,
     call: Call,
     key: &Key,
     span: Option<&Span>,
@@ -69,8 +70,10 @@ pub fn build(
         Key::Default(uuid) => text(uuid.hyphenated().encode_lower(&mut Uuid::encode_buffer())),
         Key::Custom(key) => text(key),
     };
-    let mut headers = job.headers.clone();
-    headers.extend(target.headers.clone());
+    let mut headers = std::mem::take(&mut job.headers);
+    for (name, value) in &target.headers {
+        headers.insert(name, value.clone());
+    }
     if let Some(content_type) = call.content_type {
         headers.insert(CONTENT_TYPE, content_type);
     }

@@ -1,7 +1,7 @@
 //! Turns the open work of removed targets into dead letters.
 
 use super::{Job, Leader};
-use crate::metrics;
+use crate::delivery::{About, dead_lettered};
 use std::time::Duration;
 
 #[derive(Default)]
@@ -12,9 +12,14 @@ impl Job for RemovedTargets {
 
     async fn step(&mut self, leader: &Leader) -> anyhow::Result<Duration> {
         let dead = leader.context.store.abandon_removed_targets().await?;
-        for (target, event_id) in &dead {
-            metrics::dead_lettered(target, *event_id, Some("TargetRemoved"));
+        let rest = Duration::from_secs(if dead.is_empty() { 5 } else { 0 });
+        for (target, event_id, webhook_id, topic, account) in dead {
+            dead_lettered(
+                &target,
+                &About { event_id, webhook_id, topic, account },
+                Some("TargetRemoved"),
+            );
         }
-        Ok(Duration::from_secs(if dead.is_empty() { 5 } else { 0 }))
+        Ok(rest)
     }
 }

@@ -1,0 +1,96 @@
+//! The log line, metrics and span of each thing that happens to a delivery.
+
+use super::Endpoint;
+use super::verdict::{Answer, REJECTED};
+use crate::metrics;
+use hookline_runtime::trace::Span;
+use hookline_store::{Job, Report, Verdict};
+use std::time::Duration;
+
+/// Every line names the event in the same way, so that one search finds its whole story.
+macro_rules! log {
+    ($level:ident, $event:expr, $target:expr, $($rest:tt)+) => {
+        tracing::$level!(
+            event_id = $event.event_id,
+            webhook_id = $event.webhook_id,
+            topic = $event.topic,
+            account = $event.account,
+            target = $target,
+            $($rest)+
+        )
+    };
+}
+
+/// What a log line says of an event.
+pub struct About {
+    pub event_id: i64,
+    pub webhook_id: String,
+    pub topic: String,
+    pub account: String,
+}
+
+impl About {
+    pub fn of(job: &Job) -> Self {
+        let Job { event_id, webhook_id, topic, account, .. } = job;
+        Self {
+            event_id: *event_id,
+            webhook_id: webhook_id.clone(),
+            topic: topic.clone(),
+            account: account.clone(),
+        }
+    }
+}
+
+pub fn call(
+    endpoint: &Endpoint,
+    job: &Job,
+    report: &Report,
+    answer: &Answer,
+    took: Duration,
+    span: Option<Span>,
+) {
+    let (target, metrics) = (&endpoint.target().name, &endpoint.metrics);
+    let (attempt, status, duration_ms, replay) =
+        (job.calls + 1, report.status, report.took_ms, &job.replay);
+    let error = (report.verdict != Verdict::Delivered).then(|| answer.summary());
+    metrics.call_time.observe(took.as_secs_f64());
+    metrics.retries.inc_by((job.calls > 0).into());
+    if error.is_some() {
+        let permanent = report.reason == Some(REJECTED);
+        if permanent { &metrics.permanent_failures } else { &metrics.retriable_failures }.inc();
+        log!(warn, job, target, attempt, status, duration_ms, error, replay, "webhook.failed");
+    } else if replay.is_some() {
+        metrics.successes.inc();
+        log!(info, job, target, attempt, status, duration_ms, replay, "webhook.replayed");
+    } else {
+        metrics.successes.inc();
+        let waited =
+            report.called_at.map_or(0.0, |at| at.duration_since(job.received_at).as_secs_f64());
+        metrics.processing_time.observe(waited.max(0.0) + took.as_secs_f64());
+        log!(info, job, target, attempt, status, duration_ms, "webhook.delivered");
+    }
+
+    let Some(span) = span else { return };
+    span.set("hookline.target", target.clone());
+    span.set("hookline.event_id", job.event_id);
+    if let Some(status) = status {
+        span.set("http.response.status_code", i64::from(status));
+    }
+    if let Some(error) = error {
+        span.fail(error);
+    }
+}
+
+pub fn skipped(endpoint: &Endpoint, job: &Job, reason: &str) {
+    endpoint.metrics.skips.inc();
+    log!(info, job, endpoint.target().name, reason, "webhook.skipped");
+}
+
+pub fn held(endpoint: &Endpoint, job: &Job) {
+    log!(info, job, endpoint.target().name, "webhook.held");
+}
+
+pub fn dead_lettered(target: &str, event: &About, reason: Option<&str>) {
+    metrics::DEAD_LETTERS.with_label_values(&[target]).inc();
+    log!(warn, event, target, reason, "webhook.dead_lettered");
+}
