@@ -5,6 +5,7 @@ use hookline_runtime::warn_seldom;
 use http::{HeaderValue, header::CONNECTION};
 use hyper::{server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{convert::Infallible, pin::pin, sync::Arc, time::Duration};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Notify, Semaphore};
@@ -13,8 +14,11 @@ use tokio_util::sync::CancellationToken;
 
 const MAX_CONNECTIONS: u32 = 3072;
 /// With fewer places than this left, each new connection ends the oldest. So connections that are
-/// slow or idle cannot keep others out, and need no time limit that a proxy's keep-alive could race.
+/// slow or idle cannot keep others out.
 const SPARE_CONNECTIONS: usize = 512;
+const FIRST_REQUEST: Duration = Duration::from_secs(20);
+/// Longer than load balancers keep a connection, so that they are the ones to close it.
+const NEXT_REQUEST: Duration = Duration::from_mins(11);
 /// Also the limit on a request's head.
 const BUFFER: usize = 16 << 10;
 /// How long senders get to learn, from `Connection: close`, that they should go elsewhere.
@@ -80,7 +84,15 @@ pub async fn serve(listener: TcpListener, receiver: Arc<Receiver>, stop: Cancell
 impl Server {
     async fn converse(&self, stream: TcpStream) {
         let _ = stream.set_nodelay(true);
+        let used = AtomicBool::new(false);
+        let unused = async {
+            sleep(FIRST_REQUEST).await;
+            while used.swap(false, Relaxed) {
+                sleep(NEXT_REQUEST).await;
+            }
+        };
         let service = service_fn(async |request| {
+            used.store(true, Relaxed);
             let mut response = self.receiver.answer(request).await;
             if self.stopping.is_cancelled() {
                 response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
@@ -94,6 +106,7 @@ impl Server {
         tokio::select! {
             biased;
             _ = &mut connection => return,
+            () = unused => {}
             () = self.evict.notified() => {}
             () = self.closing.cancelled() => {}
         }

@@ -127,7 +127,10 @@ BEGIN
                 t.ramp_from := t.paused_until;
             END IF;
             IF t.failures_in_a_row >= t.breaker_failures AND (t.opened_at IS NULL OR r.probe) THEN
-                t.opened_at := coalesce(t.opened_at, moment);
+                IF t.opened_at IS NULL THEN
+                    PERFORM gather_opened_breaker(t);
+                    t.opened_at := moment;
+                END IF;
                 t.probe_at := moment + CASE WHEN r.pause_ms IS NULL THEN t.breaker_cooldown
                     ELSE greatest(r.pause_ms, 1000) * interval '1 ms' END;
             END IF;

@@ -24,7 +24,7 @@ pub struct Arrival {
 }
 
 pub struct Dedup {
-    key: Uuid,
+    pub(crate) key: Uuid,
     compare_bodies: bool,
     window: Option<Duration>,
     custom: bool,

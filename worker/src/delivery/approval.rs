@@ -24,7 +24,7 @@ pub fn snapshot<'a>(target: &Target, job: &Job, call: &'a Call) -> (HeldRequest,
 
 pub fn approved(target: &Target, job: &Job) -> Option<Call> {
     let (request, body) = job.approved.as_deref()?;
-    let header = |text: &Option<String>| text.as_ref()?.parse().ok();
+    let header = |text: &Option<String>| HeaderValue::from_bytes(text.as_ref()?.as_bytes()).ok();
     let url = match &request.path {
         Some(path) => {
             let (base, query) =

@@ -64,7 +64,8 @@ pub fn build(
     now: Timestamp,
 ) -> Request<Bytes> {
     let text = |text: &str| {
-        HeaderValue::from_str(text).expect("intake and the rules let no control character in")
+        HeaderValue::from_bytes(text.as_bytes())
+            .expect("intake and the rules let no control character in")
     };
     let key = match key {
         Key::Default(uuid) => text(uuid.hyphenated().encode_lower(&mut Uuid::encode_buffer())),
