@@ -64,6 +64,8 @@ impl Span {
         TraceContextPropagator::new().inject_context(&self.0, &mut carrier);
         let value =
             carrier.remove(TRACEPARENT.as_str()).and_then(|text| HeaderValue::try_from(text).ok());
-        headers.extend(value.map(|value| (TRACEPARENT, value)));
+        if let Some(value) = value {
+            headers.insert(TRACEPARENT, value);
+        }
     }
 }

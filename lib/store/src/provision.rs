@@ -49,6 +49,7 @@ impl Installation {
                      END $$;
                      SET LOCAL client_min_messages = warning;
                      ALTER ROLE {role} LOGIN PASSWORD {password} CONNECTION LIMIT {connections};
+                     ALTER ROLE {role} SET jit = off;
                      ALTER ROLE {role} SET statement_timeout = '10min';
                      ALTER ROLE {role} SET idle_in_transaction_session_timeout = '1min';
                      CREATE SCHEMA IF NOT EXISTS {role} AUTHORIZATION {role}"
