@@ -11,15 +11,20 @@ use hookline_store::Job;
 use http::header::{AUTHORIZATION, RETRY_AFTER};
 use http::{HeaderValue, Request, StatusCode};
 use jiff::Timestamp;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::Mutex;
 use std::{panic::resume_unwind, sync::Arc, time::Duration};
 use tokio::{sync::Semaphore, task::spawn_blocking, time::Instant};
 
 /// Enough to keep the connection after most responses. An endless or slow body is cut off.
 const READING: Reading = Reading { bytes: 32 << 10, time: Duration::from_secs(1) };
-/// Rules that take longer than this, or may because the body is large, run on another thread.
-const QUICK: Duration = Duration::from_millis(5);
+/// Once a target's rules have taken longer than this, they run on another thread for a while. So do
+/// those on a large body.
+const QUICK: Duration = Duration::from_millis(50);
+const WARY_FOR: Duration = Duration::from_secs(60);
 const SMALL_BODY: usize = 128 << 10;
+
+/// Each evaluation may take many times its body in memory.
+static SLOW_EVALUATIONS: Semaphore = Semaphore::const_new(2);
 
 pub struct Endpoint {
     pub pipeline: Arc<Pipeline>,
@@ -27,8 +32,8 @@ pub struct Endpoint {
     index: usize,
     client: Client,
     tokens: Tokens,
-    rules_are_slow: AtomicBool,
-    /// One slow evaluation at a time: each may take many times its body in memory.
+    wary_until: Mutex<Instant>,
+    /// A target takes only one of the slow evaluations.
     thread: Semaphore,
 }
 
@@ -39,7 +44,7 @@ impl Endpoint {
             metrics: TargetMetrics::new(&target.name),
             client: network.client(target.tls.as_ref()),
             tokens: Tokens::default(),
-            rules_are_slow: AtomicBool::new(false),
+            wary_until: Mutex::new(Instant::now()),
             thread: Semaphore::new(1),
             index,
             pipeline,
@@ -59,11 +64,13 @@ impl Endpoint {
     pub async fn decide(self: &Arc<Self>, job: &Job) -> Decision {
         if !self.target().has_rules() && !self.target().is_ordered() {
             rules::decide(&self.pipeline, self.target(), job)
-        } else if job.body.len() <= SMALL_BODY && !self.rules_are_slow.load(Relaxed) {
+        } else if job.body.len() <= SMALL_BODY
+            && *self.wary_until.lock().expect("no holder panics") <= Instant::now()
+        {
             self.decide_timed(job)
         } else {
-            let (_turn, endpoint, job) =
-                (self.thread.acquire().await, self.clone(), Box::new(job.clone()));
+            let _turn = (self.thread.acquire().await, SLOW_EVALUATIONS.acquire().await);
+            let (endpoint, job) = (self.clone(), Box::new(job.clone()));
             let decision = spawn_blocking(move || endpoint.decide_timed(&job)).await;
             decision.unwrap_or_else(|error| resume_unwind(error.into_panic()))
         }
@@ -72,7 +79,9 @@ impl Endpoint {
     fn decide_timed(&self, job: &Job) -> Decision {
         let started = Instant::now();
         let decision = rules::decide(&self.pipeline, self.target(), job);
-        self.rules_are_slow.store(started.elapsed() > QUICK, Relaxed);
+        if started.elapsed() > QUICK && job.body.len() <= SMALL_BODY {
+            *self.wary_until.lock().expect("no holder panics") = Instant::now() + WARY_FOR;
+        }
         decision
     }
 
