@@ -88,9 +88,8 @@ async fn slow_connections_crowd_out_nothing() {
             is_answered_in_time(&receiver, index as u64).await;
         }
     }
-    let mid_body = slow.iter_mut().enumerate().filter(|(index, _)| index % beginnings.len() >= 2);
-    let ended = join_all(mid_body.map(async |(_, stream)| stream.read(&mut [0]).await));
-    timeout(PATIENCE, ended).await.expect("the time to send a body is limited");
+    let ended = join_all(slow.iter_mut().map(async |stream| stream.read(&mut [0]).await));
+    timeout(PATIENCE, ended).await.expect("the time to send a request is limited");
 
     fits_its_pod(&receiver);
     receiver.accept(&Webhook::new(noise(1 << 20))).await;
