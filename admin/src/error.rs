@@ -27,6 +27,18 @@ impl Error {
     pub fn missing(kind: &str, id: impl Display) -> Self {
         Self(StatusCode::NOT_FOUND, format!("there is no {kind} {id}"))
     }
+
+    /// Takes the error back out of a response, so that each caller can give all errors one form.
+    /// Axum's own, for a malformed path, query or body, are plain text.
+    pub async fn within(response: Response) -> Result<Response> {
+        let status = response.status();
+        if status.as_u16() < 400 || status == StatusCode::METHOD_NOT_ALLOWED {
+            return Ok(response);
+        }
+        let body = axum::body::to_bytes(response.into_body(), usize::MAX).await.unwrap_or_default();
+        let ours = serde_json::from_slice(&body).map(|Failure { error }| error);
+        Err(Self(status, ours.unwrap_or_else(|_| String::from_utf8_lossy(&body).into())))
+    }
 }
 
 impl From<hookline_store::Error> for Error {

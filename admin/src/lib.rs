@@ -1,9 +1,9 @@
 //! The admin API and web console. The public types are those that clients send and receive.
 
-#[expect(dead_code, reason = "sessions are for the console")]
 mod access;
 mod api;
 mod changes;
+mod console;
 mod error;
 mod search;
 mod status;
@@ -32,7 +32,7 @@ struct Admin {
 /// Everything on the admin port. Nothing answers without `token`.
 pub fn router(context: Context, token: &str) -> Router {
     let admin = Admin { context, keys: Arc::new(Keys::new(token)) };
-    Router::new()
+    console::router(&admin)
         .nest("/api/v1", api::router(&admin))
         .layer(middleware::map_response(keep_private))
         .with_state(admin)

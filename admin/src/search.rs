@@ -60,6 +60,14 @@ pub struct Search {
 }
 
 impl Search {
+    /// With each time ago made an instant, which does not move between one request and the next.
+    pub fn pinned(mut self) -> Self {
+        for time in [&mut self.since, &mut self.until].into_iter().flatten() {
+            *time = parse_time(time.trim()).map_or(time.clone(), |instant| instant.to_string());
+        }
+        self
+    }
+
     /// An empty field, as a form sends it, is no filter.
     pub(crate) fn filter(&self, statuses: &[&str]) -> Result<Filter> {
         let text = |field: &str, value: &Option<String>| {

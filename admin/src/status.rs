@@ -2,7 +2,7 @@
 //! what repairs it.
 
 use crate::words::counted;
-use crate::{Admin, error::Result};
+use crate::{Admin, Backfill, error::Result};
 use hookline_pipeline::Pipeline;
 use hookline_runtime::{Trouble, Waiting, troubles};
 use hookline_store::{SourceStatus, TargetStatus};
@@ -76,6 +76,8 @@ pub struct SourceState {
     /// Wrong signatures since the last right one.
     pub rejected_in_a_row: u64,
     pub quarantined: u64,
+    /// The last run that finished.
+    pub backfill: Option<Backfill>,
 }
 
 impl Admin {
@@ -105,6 +107,7 @@ impl Status {
             last_event_at: source.last_event_at,
             rejected_in_a_row: source.rejected_in_a_row,
             quarantined: source.quarantined,
+            backfill: source.backfill.clone().map(Backfill::from),
         });
         let total = |field: fn(&TargetStatus) -> u64| stored.targets.iter().map(field).sum();
         Self {
@@ -182,11 +185,19 @@ fn for_target(trouble: &Trouble, target: &TargetStatus) -> Option<Remedy> {
 fn for_source(trouble: &Trouble, source: &SourceStatus) -> Option<Remedy> {
     let (name, kept) = (&source.name, counted(source.quarantined, "request"));
     let heard_at = source.last_event_at.or(Some(source.created_at));
+    let ran_at = source.backfill.as_ref().and_then(|run| run.finished_at);
+    let backfill = Some(format!("backfill --source {name}"));
     let (since, advice, command) = match trouble.reason {
         "SignaturesFailing" => {
             (heard_at, format!("{kept} in quarantine. Correct the Secret to let them in."), None)
         }
         "SourceSilent" => (heard_at, "Check the provider's subscriptions and URL.".into(), None),
+        "BackfillFailed" => {
+            (ran_at, "Check the source's api and its credentials.".into(), backfill)
+        }
+        "SubscriptionMissing" => {
+            (ran_at, "Subscribe again, then fetch what was missed.".into(), backfill)
+        }
         "ComplianceUnrouted" => (
             None,
             "Add a target for these topics, then send it what has come.".into(),

@@ -34,6 +34,12 @@ pub fn span(seconds: i64) -> String {
     }
 }
 
+pub fn last_backfill(run: &crate::Backfill) -> String {
+    let result =
+        run.error.as_ref().map_or(format!("{} missing", number(run.missing)), |_| "failed".into());
+    format!("{}, {result}", run.finished_at.map(ago).unwrap_or_default())
+}
+
 /// Why an event has no deliveries.
 pub fn undelivered(event: &Event) -> Option<&'static str> {
     let why = if event.conflicts_with.is_some() { "conflict" } else { "unrouted" };

@@ -1,6 +1,8 @@
 //! The admin API, the commands that use it, and the console.
 
 mod access;
+mod browser;
+mod console;
 mod dead_letters;
 mod events;
 mod holds;

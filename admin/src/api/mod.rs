@@ -64,17 +64,7 @@ async fn guard(State(admin): State<Admin>, mut request: Request, next: Next) -> 
         return ([(header::WWW_AUTHENTICATE, "Bearer")], error).into_response();
     }
     request.extensions_mut().insert(Actor::named(&actor, "api"));
-    as_json_error(next.run(request).await).await
-}
-
-/// Axum refuses a malformed path, query or body in plain text.
-async fn as_json_error(response: Response) -> Response {
-    let (status, kind) = (response.status(), response.headers().get(header::CONTENT_TYPE));
-    if !status.is_client_error() || kind.is_none_or(|kind| kind == "application/json") {
-        return response;
-    }
-    let text = axum::body::to_bytes(response.into_body(), usize::MAX).await.unwrap_or_default();
-    Error(status, String::from_utf8_lossy(&text).into()).into_response()
+    Error::within(next.run(request).await).await.into_response()
 }
 
 /// JSON with no unknown field at any depth: a misspelt selector would select everything.

@@ -38,6 +38,7 @@ pub struct Backfill {
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ErasureRequest {
+    /// With `customer` it may be empty, for events that have no account.
     pub account: String,
     /// An id or an email address. Without it, all of the account is erased.
     pub customer: Option<String>,
@@ -62,30 +63,34 @@ pub struct Erasure {
     pub finished_at: Option<Timestamp>,
 }
 
-fn of_run(run: recovery::BackfillRun) -> Json<Backfill> {
-    Json(Backfill {
-        id: run.id.to_string(),
-        source: run.source,
-        checked: run.checked,
-        missing: run.missing,
-        error: run.error,
-        warnings: run.warnings,
-        missing_subscriptions: run.missing_subscriptions,
-        started_at: run.started_at,
-        finished_at: run.finished_at,
-    })
+impl From<recovery::BackfillRun> for Backfill {
+    fn from(run: recovery::BackfillRun) -> Self {
+        Self {
+            id: run.id.to_string(),
+            source: run.source,
+            checked: run.checked,
+            missing: run.missing,
+            error: run.error,
+            warnings: run.warnings,
+            missing_subscriptions: run.missing_subscriptions,
+            started_at: run.started_at,
+            finished_at: run.finished_at,
+        }
+    }
 }
 
-fn of_erasure(erasure: recovery::Erasure) -> Json<Erasure> {
-    Json(Erasure {
-        id: erasure.id.to_string(),
-        account: erasure.account,
-        dry_run: erasure.dry_run,
-        checked: erasure.checked,
-        removed: erasure.removed,
-        started_at: erasure.started_at,
-        finished_at: erasure.finished_at,
-    })
+impl From<recovery::Erasure> for Erasure {
+    fn from(erasure: recovery::Erasure) -> Self {
+        Self {
+            id: erasure.id.to_string(),
+            account: erasure.account,
+            dry_run: erasure.dry_run,
+            checked: erasure.checked,
+            removed: erasure.removed,
+            started_at: erasure.started_at,
+            finished_at: erasure.finished_at,
+        }
+    }
 }
 
 /// Fetch from a provider's API what its webhooks have missed
@@ -105,7 +110,7 @@ pub async fn start_backfill(
     let subject = since
         .map_or(format!("source {source}"), |since| format!("source {source} since {since:.0}"));
     store.record_change(&actor.0, "backfill", &subject, None, None).await?;
-    Ok(of_run(store.request_backfill(&source, since).await?))
+    Ok(Json(store.request_backfill(&source, since).await?.into()))
 }
 
 /// How far a backfill has come
@@ -116,7 +121,7 @@ pub async fn backfill(State(admin): State<Admin>, Path(id): Path<i64>) -> Result
         .store
         .backfill_run(id)
         .await?
-        .map(of_run)
+        .map(|it| Json(it.into()))
         .ok_or_else(|| Error::missing("backfill", id))
 }
 
@@ -129,17 +134,20 @@ pub async fn start_erasure(
 ) -> Result<Json<Erasure>> {
     let (store, customer) = (&admin.context.store, request.customer.as_deref());
     let account = storable("account", request.account.trim())?;
-    // Either is what an unset shell variable gives.
-    if account.is_empty() || customer.is_some_and(|customer| customer.trim().is_empty()) {
-        return Err(Error::invalid("neither the account nor the customer may be blank"));
+    // A blank is what an unset shell variable gives.
+    if customer.unwrap_or(account).trim().is_empty() {
+        return Err(Error::invalid(format!(
+            "{}: must not be blank",
+            customer.map_or("account", |_| "customer")
+        )));
     }
     if !request.dry_run {
         // The record must not name the customer whom it forgets.
-        let subject = format!("{} of {account}", customer.map_or("all", |_| "one customer"));
+        let subject = format!("{} of {account:?}", customer.map_or("all", |_| "one customer"));
         let reason = crate::changes::given(request.reason.as_deref())?;
         store.record_change(&actor.0, "erase", &subject, None, reason).await?;
     }
-    Ok(of_erasure(store.request_erasure(account, customer, request.dry_run).await?))
+    Ok(Json(store.request_erasure(account, customer, request.dry_run).await?.into()))
 }
 
 /// How far an erasure has come
@@ -150,6 +158,6 @@ pub async fn erasure(State(admin): State<Admin>, Path(id): Path<i64>) -> Result<
         .store
         .erasure(id)
         .await?
-        .map(of_erasure)
+        .map(|it| Json(it.into()))
         .ok_or_else(|| Error::missing("erasure", id))
 }

@@ -2,7 +2,7 @@
 
 use super::{Client, print};
 use anyhow::Result;
-use hookline_admin::{Page, Search, parse_time};
+use hookline_admin::{Page, Search};
 use serde::{Serialize, de::DeserializeOwned};
 
 const PAGE: usize = 500;
@@ -35,10 +35,7 @@ impl Limit {
         head: [&str; N],
         row: impl Fn(T) -> [String; N],
     ) -> Result<()> {
-        // A time ago must not move from page to page.
-        for time in [&mut search.since, &mut search.until].into_iter().flatten() {
-            *time = parse_time(time).map_or(time.clone(), |instant| instant.to_string());
-        }
+        search = search.pinned();
         let usual = if self.all {
             usize::MAX
         } else if client.json {

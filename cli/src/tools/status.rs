@@ -4,7 +4,7 @@ use super::print::{self, or_none};
 use super::{Client, list::Limit};
 use crate::output::printable;
 use anyhow::Result;
-use hookline_admin::words::{ago, counted, instant, number};
+use hookline_admin::words::{ago, counted, instant, last_backfill, number};
 use hookline_admin::{Change, Problem, Search, Status};
 
 pub async fn run(client: &Client) -> Result<()> {
@@ -62,10 +62,18 @@ fn targets(status: &Status) -> String {
 
 fn sources(status: &Status) -> String {
     let rows = status.sources.iter().map(|it| {
+        let backfill = or_none(it.backfill.as_ref().map(last_backfill));
         let last = or_none(it.last_event_at.map(ago));
-        [it.name.clone(), it.path.clone(), number(it.received), last, number(it.quarantined)]
+        [
+            it.name.clone(),
+            it.path.clone(),
+            number(it.received),
+            last,
+            number(it.quarantined),
+            backfill,
+        ]
     });
-    print::table(["SOURCE", "PATH", "RECEIVED", "LAST EVENT", "QUARANTINED"], rows)
+    print::table(["SOURCE", "PATH", "RECEIVED", "LAST EVENT", "QUARANTINED", "LAST BACKFILL"], rows)
 }
 
 #[derive(clap::Args)]

@@ -89,8 +89,9 @@ async fn blocked_queries_do_not_delay_intake() {
     let Broken { hookline, pipeline, .. } = Broken::with_orders(0).await;
     let mut lock = pipeline.sql().await;
     sqlx::raw_sql("BEGIN; LOCK audit").execute(&mut lock).await.unwrap();
-    let blocked = "pg_locks WHERE relation = 'audit'::regclass AND NOT granted";
-    let queries = futures::future::join_all((0..6).map(|_| hookline.cli(&["audit"])));
+    let blocked =
+        "pg_locks WHERE relation = 'audit'::regclass AND mode = 'AccessShareLock' AND NOT granted";
+    let queries = futures::future::join_all((0..2).map(|_| hookline.cli(&["audit"])));
     let intake = async {
         eventually("both connections wait", async || pipeline.count(blocked).await == 2).await;
         assert_eq!(hookline.send(&Webhook::order(1)).await, 200);

@@ -71,7 +71,9 @@ async fn each_filter_finds_its_events() {
 async fn a_search_pages_through_many_windows_and_misses_nothing() {
     let Broken { hookline, pipeline, .. } = Broken::with_orders(0).await;
     // Times repeat, and run against the ids.
-    let events = "INSERT INTO event SELECT n, now() - n / 3 * interval '1 s', NULL, NULL, 0, false, 'shopify',
+    let events = "INSERT INTO event (id, received_at, conflicts_with, entity, body_size, unrouted, source, topic, account,
+        webhook_id, origin, body_sha256, headers, body)
+        SELECT n, now() - n / 3 * interval '1 s', NULL, NULL, 0, false, 'shopify',
         CASE WHEN n % 2 = 0 OR n % 4000 = 1 THEN 'a' ELSE 'b' END, CASE n % 2 WHEN 1 THEN 'odd' ELSE 'even' END,
         n, 'webhook', '', '', '' FROM generate_series(1, 12001) n";
     pipeline.execute(events).await;

@@ -83,7 +83,8 @@ fn matching(filter: &Filter) -> String {
          AND ($1 IS NULL OR topic LIKE $1) AND ($3 IS NULL OR target = $3) AND ($4 IS NULL OR source = $4)
          AND ($5 IS NULL OR account = $5) AND ($6 IS NULL OR failed_at >= $6) AND ($7 IS NULL OR received_at < $7)
          AND ($8 IS NULL OR {})
-         AND ($9 IS NULL OR event_id = ANY (ARRAY(SELECT id FROM hookline.event WHERE webhook_id = $9)))
+         AND ($9 IS NULL OR event_id = ANY (ARRAY(
+             SELECT id FROM hookline.event WHERE id = ANY (hookline.events_with_webhook_id($9)) AND webhook_id = $9)))
          AND ($10 IS NULL OR reason = $10) AND ($11 IS NULL OR cause = $11)",
         filter.finds_error_in("error")
     )

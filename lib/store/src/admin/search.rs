@@ -95,7 +95,10 @@ impl Store {
         let topics = self.topics_like(filter).await?;
         let by_topic = (1..=topics.len()).map(|n| events_where(&format!("topic = $14[{n}]")));
         let own = [
-            filter.webhook_id.as_ref().map(|_| vec![events_where("webhook_id = $9")]),
+            filter
+                .webhook_id
+                .as_ref()
+                .map(|_| vec!["SELECT unnest(hookline.events_with_webhook_id($9)) AS id".into()]),
             filter.account.as_ref().map(|_| vec![events_where("account = $5")]),
             filter.topic.as_ref().filter(|_| topics.len() <= TOPICS).map(|_| by_topic.collect()),
         ];

@@ -1,0 +1,107 @@
+//! Searching events, and one event's story.
+
+use super::widgets::{
+    self, badge, card, facts, filters, labelled_badge, maybe, moment, pager, table, to_event,
+};
+use super::{payload, session::Visit};
+use crate::error::{Error, Result};
+use crate::search::EVENT_STATUSES;
+use crate::{Admin, Search, words::undelivered};
+use axum::extract::{Path, Query, State};
+use axum::{Extension, response::Response};
+use hookline_store::admin::{Delivery, Event};
+use maud::{Markup, Render, html};
+
+pub async fn list(
+    State(admin): State<Admin>,
+    Extension(visit): Extension<Visit>,
+    Query(search): Query<Search>,
+) -> Result<Response> {
+    let page = admin.context.store.events(&search.filter(EVENT_STATUSES)?).await?;
+    let head = ["Event", "Received", "Topic", "Account", "Webhook id", "Deliveries"];
+    let none = if page.next.is_some() { "No match so far." } else { "No event matches." };
+    let content = html! {
+        (filters("/events", &search, &admin.context.pipeline(), "Any", EVENT_STATUSES))
+        section.card { (table(&head, &page.items, none, row)) (pager("/events", &search, &page)) }
+    };
+    Ok(visit.page("Events", content))
+}
+
+fn row(event: &Event) -> Markup {
+    html! {
+        td { (to_event(&event.id)) }
+        td { (moment(event.received_at)) }
+        td.clip { a.name href={ "/events/" (event.id) } { (event.topic) } }
+        td.clip { (event.account) }
+        td.clip.brief { code.quiet { (event.webhook_id) } }
+        td { .row {
+            (maybe(undelivered(event).map(badge)))
+            @for it in &event.deliveries {
+                @if it.status == "delivered" { (labelled_badge(&it.status, &it.target)) }
+                @else { (labelled_badge(&it.status, &format!("{}: {}", it.target, it.status.replace('_', " ")))) }
+            }
+        } }
+    }
+}
+
+pub async fn show(
+    State(admin): State<Admin>,
+    Extension(visit): Extension<Visit>,
+    Path(id): Path<i64>,
+) -> Result<Response> {
+    let event = admin.context.store.event(id).await?.ok_or_else(|| Error::missing("event", id))?;
+    let body = admin.context.store.event_body(id).await?.unwrap_or_default();
+    let details = facts([
+        ("Topic", event.topic.render()),
+        ("Source", html! { (event.source) " " span.quiet { "by " (event.origin) } }),
+        ("Account", event.account.render()),
+        ("Received", moment(event.received_at)),
+        ("Webhook id", event.webhook_id.render()),
+        ("Conflicts with", maybe(event.conflicts_with.as_deref().map(to_event))),
+        ("SHA-256", html! { code { (event.body_sha256) } }),
+    ]);
+    let headers = event.headers.iter().map(|(name, value)| (&**name, html! { code { (value) } }));
+    let content = html! {
+        .columns {
+            .stack {
+                (card("Details", details))
+                @for it in &event.deliveries { (delivery(&event, it)) }
+                (card("Headers", facts(headers)))
+            }
+            (payload::card("Payload", &body, &format!("/events/{id}/body")))
+        }
+    };
+    Ok(visit.page_with(&format!("Event #{id}"), maybe(undelivered(&event).map(badge)), content))
+}
+
+fn delivery(event: &Event, delivery: &Delivery) -> Markup {
+    let title = html! {
+        "To " (delivery.target) (badge(&delivery.status))
+        @if let Some(id) = &delivery.dead_letter_id { a href={ "/dead-letters/" (id) } { "Dead letter #" (id) } }
+        @if let Some(id) = &delivery.hold_id { a href={ "/approvals/" (id) } { "Approval #" (id) } }
+    };
+    let step = |tone: &str, text: Markup, time: Option<_>| {
+        html! { li.(tone) { .row { strong { (text) } (maybe(time.map(moment))) } } }
+    };
+    let reason = maybe(delivery.reason.as_ref());
+    let timeline = html! {
+        ol.timeline {
+            (step("plain", html! { "Received" }, Some(event.received_at)))
+            (widgets::attempts(&delivery.attempts))
+            @match &*delivery.status {
+                "skipped" => (step("plain", html! { "Skipped: " (reason) }, delivery.finished_at)),
+                "dead_lettered" => (step("bad", html! { "Dead-lettered: " (reason) }, delivery.finished_at)),
+                "delivered" => {},
+                _ if delivery.due_at.is_some() => (step("busy", html! { "Next attempt due" }, delivery.due_at)),
+                _ => (step("warn", html! { "Waiting for: " (reason) }, None)),
+            }
+        }
+    };
+    card(title, timeline)
+}
+
+pub async fn download(State(admin): State<Admin>, Path(id): Path<i64>) -> Result<Response> {
+    let body =
+        admin.context.store.event_body(id).await?.ok_or_else(|| Error::missing("event", id))?;
+    Ok(payload::download(&format!("event-{id}"), body))
+}

@@ -1,0 +1,44 @@
+//! The web console: pages rendered here, with no script. Maud escapes all that goes into them.
+
+mod audit;
+mod chart;
+mod dead_letters;
+mod events;
+mod holds;
+mod layout;
+mod overview;
+mod payload;
+mod replays;
+mod review;
+mod session;
+mod widgets;
+
+use crate::{Admin, error::Error};
+use axum::routing::{get, post};
+use axum::{Router, extract::DefaultBodyLimit, middleware};
+
+const LARGEST_FORM: usize = 16 << 10;
+
+pub fn router(admin: &Admin) -> Router<Admin> {
+    Router::new()
+        .route("/", get(overview::page))
+        .route("/events", get(events::list))
+        .route("/events/{id}", get(events::show))
+        .route("/events/{id}/body", get(events::download))
+        .route("/dead-letters", get(dead_letters::list))
+        .route("/dead-letters/{id}", get(dead_letters::show))
+        .route("/dead-letters/{id}/{action}", post(review::one))
+        .route("/review/{action}", get(review::ask).post(review::many))
+        .route("/approvals", get(holds::list))
+        .route("/approvals/{id}", get(holds::show).post(holds::decide))
+        .route("/approvals/{id}/body", get(holds::download))
+        .route("/replays", get(replays::list))
+        .route("/replays/{uid}", get(replays::show))
+        .route("/replays/{uid}/{action}", post(replays::steer))
+        .route("/audit", get(audit::list))
+        .route("/logout", post(session::logout))
+        .fallback(async || Error::missing("such", "page"))
+        .layer(middleware::from_fn_with_state(admin.clone(), session::guard))
+        .route("/login", get(session::redeem).post(session::login))
+        .layer(DefaultBodyLimit::max(LARGEST_FORM))
+}
