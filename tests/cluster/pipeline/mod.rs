@@ -1,4 +1,5 @@
 mod autoscaling;
+mod command_line;
 mod delivery;
 mod lifecycle;
 mod objects;

@@ -1,4 +1,4 @@
-//! A provider that never resends.
+//! The provider's side.
 
 use super::{SECRET, Value, Webhook, eventually, seconds, text};
 use futures::{StreamExt, stream};
@@ -21,9 +21,14 @@ impl Receivers {
         Self(url)
     }
 
+    /// Resends after a 503, which a starved node may rightly give.
     pub async fn accept(&self, webhooks: impl IntoIterator<Item = Webhook>) {
-        let send =
-            async |webhook: Webhook| assert_eq!(webhook.post(&self.0).await.unwrap().status(), 200);
+        let send = async |webhook: Webhook| {
+            let answer = async || {
+                Some(webhook.post(&self.0).await.unwrap().status()).filter(|it| *it != 503)
+            };
+            assert_eq!(eventually("the webhook is stored", answer).await, 200);
+        };
         stream::iter(webhooks).for_each_concurrent(32, send).await;
     }
 
@@ -32,7 +37,7 @@ impl Receivers {
     }
 }
 
-/// Orders at a steady rate.
+/// Orders at a steady rate, never resent.
 pub struct Traffic {
     secret: Arc<Mutex<&'static str>>,
     stop: oneshot::Sender<()>,
