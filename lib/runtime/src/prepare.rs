@@ -8,7 +8,8 @@ use std::time::Duration;
 pub async fn prepare(store: &Store, pipeline: &Pipeline) -> Result<()> {
     let sources: Vec<_> = pipeline.sources.iter().map(|source| source.name.clone()).collect();
     let targets: Vec<_> = pipeline.targets.iter().map(settings).collect();
-    store.prepare(&sources, &targets).await
+    store.prepare(&sources, &targets).await?;
+    store.enable_notifications(pipeline.notify.is_some()).await
 }
 
 fn settings(target: &Target) -> TargetSettings {

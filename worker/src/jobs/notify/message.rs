@@ -1,0 +1,134 @@
+//! What a notification says, and the command that deals with it. Pure.
+
+use bytes::Bytes;
+use hookline_pipeline::{Notify, NotifyFormat, Pipeline};
+use hookline_store::digest;
+use hookline_store::watch::{Kind, Notification};
+use http::{Request, header::CONTENT_TYPE};
+use serde_json::{Value, json};
+
+/// With more dead letters than this, the command selects them by their cause.
+const IDS_IN_A_COMMAND: u64 = 10;
+
+pub fn request(
+    pipeline: &Pipeline,
+    notify: &Notify,
+    news: &Notification,
+) -> anyhow::Result<Request<Bytes>> {
+    let Pipeline { namespace, name, .. } = pipeline;
+    // Ids begin again in a new database, and each pipeline has its own.
+    let id = digest(&[&news.id.to_le_bytes(), &news.first_at.as_microsecond().to_le_bytes()]);
+    let text = format!("{namespace}/{name}: {}", summary(news));
+    let can_backfill = pipeline.source(&news.subject).is_some_and(|it| it.backfill.is_some());
+    let mut command = format!("hookline {}", arguments(news, can_backfill)?);
+    // Outside a cluster, the tools refuse these flags and go by HOOKLINE_ADMIN_URL.
+    if pipeline.created_at.is_some() {
+        command += &format!(" -n {namespace} -p {name}");
+    }
+    let body = match notify.format {
+        NotifyFormat::Slack => slack(&format!("{text}\n$ {command}")),
+        NotifyFormat::Json => {
+            let of_source = matches!(news.kind, Kind::SignaturesFailing | Kind::SourceSilent);
+            let present = |text: &String| (!text.is_empty()).then(|| text.clone());
+            json!({
+                "id": id, "type": news.kind, "namespace": namespace, "pipeline": name,
+                "target": (!of_source).then_some(&news.subject),
+                "source": of_source.then_some(&news.subject),
+                "reason": present(&news.reason), "cause": present(&news.cause),
+                "count": news.count, "ids": strings(&news.ids), "eventIds": strings(&news.event_ids),
+                "firstAt": news.first_at, "lastAt": news.last_at,
+                "text": text, "command": command,
+            })
+        }
+    };
+    let request = Request::post(notify.url.as_str())
+        .header(CONTENT_TYPE, "application/json")
+        .header("idempotency-key", id.to_string());
+    Ok(request.body(body.to_string().into())?)
+}
+
+fn strings(ids: &[i64]) -> Vec<String> {
+    ids.iter().map(i64::to_string).collect()
+}
+
+fn summary(news: &Notification) -> String {
+    let Notification { subject, reason, cause, count, .. } = news;
+    let counted = |one, many| format!("{count} {}", if *count == 1 { one } else { many });
+    let what = match news.kind {
+        Kind::DeadLettered => {
+            format!("{} at target {subject} ({reason})", counted("dead letter", "dead letters"))
+        }
+        Kind::Held => format!(
+            "{} for approval at target {subject}",
+            counted("delivery waits", "deliveries wait")
+        ),
+        Kind::BreakerOpen => format!("the circuit breaker of target {subject} has opened"),
+        Kind::BudgetExhausted => {
+            format!("target {subject} has spent its budget, so deliveries wait")
+        }
+        Kind::SignaturesFailing => format!("signatures match no secret of source {subject}"),
+        Kind::SourceSilent => {
+            format!("source {subject} has sent nothing within expectEventsWithin")
+        }
+    };
+    if cause.is_empty() { what } else { format!("{what}: {cause}") }
+}
+
+fn arguments(news: &Notification, can_backfill: bool) -> Result<String, shlex::QuoteError> {
+    let subject = &news.subject;
+    Ok(match news.kind {
+        Kind::DeadLettered if news.count <= IDS_IN_A_COMMAND => {
+            format!("dlq replay {}", strings(&news.ids).join(" "))
+        }
+        Kind::DeadLettered => {
+            let since = news.first_at.strftime("%FT%TZ");
+            let select = format!("dlq replay --target {subject} --since {since}");
+            // Every error of a cause holds each piece between the parts that vary.
+            match news.cause.split('#').map(str::trim).max_by_key(|piece| piece.len()) {
+                None | Some("") => select,
+                Some(piece) => format!("{select} --error-contains={}", shlex::try_quote(piece)?),
+            }
+        }
+        Kind::Held => format!("held list --target {subject}"),
+        Kind::SourceSilent if can_backfill => format!("backfill --source {subject}"),
+        _ => "status".into(),
+    })
+}
+
+/// Slack reads `<...>` as a link or a mention even where its markup is off.
+fn slack(text: &str) -> Value {
+    let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    json!({"text": text, "mrkdwn": false, "unfurl_links": false, "unfurl_media": false})
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_from_a_cluster_names_its_pipeline() {
+        let manifest = r#"
+apiVersion: hookline.dev/v1alpha1
+kind: WebhookPipeline
+metadata: {name: shop, namespace: shops, creationTimestamp: "2027-01-01T00:00:00Z"}
+spec:
+  sources: [{name: shopify, provider: Shopify, secretRefs: [{name: s, key: k}]}]
+  targets: [{name: erp, url: "http://erp/"}]
+  notify: {url: "http://chat/"}
+---
+{apiVersion: v1, kind: Secret, metadata: {name: s, namespace: shops}, stringData: {k: made-up}}
+"#;
+        let pipeline = hookline_pipeline::manifest::load(manifest).unwrap();
+        let news = serde_json::from_value(json!({
+            "id": 1, "kind": "DeadLettered", "subject": "erp", "reason": "Rejected",
+            "cause": "HTTP 422: # is not a known sku", "count": 11, "ids": [], "event_ids": [],
+            "first_at": "2027-01-01T03:02:11.9Z", "last_at": "2027-01-01T03:04:00Z", "attempts": 1,
+        }));
+        let request = request(&pipeline, pipeline.notify.as_ref().unwrap(), &news.unwrap());
+        assert_eq!(
+            serde_json::from_slice::<Value>(request.unwrap().body()).unwrap()["command"],
+            "hookline dlq replay --target erp --since 2027-01-01T03:02:11Z \
+             --error-contains='is not a known sku' -n shops -p shop"
+        );
+    }
+}
