@@ -1,0 +1,1 @@
+../charts/hookline/files/alerts.yaml
