@@ -1,7 +1,9 @@
+mod api;
 mod body;
 mod custom;
 mod entities;
 mod identities;
+mod privacy;
 mod signatures;
 mod vectors;
 
