@@ -92,7 +92,7 @@ pub struct Rig {
     pub nats: Nats,
     postgres: Postgres,
     next_serial: usize,
-    _pipeline: Pipeline,
+    pub pipeline: Pipeline,
 }
 
 impl Rig {
@@ -115,8 +115,7 @@ impl Rig {
         })
         .await;
 
-        let mut rig =
-            Self { gateway, address, sinks, nats, postgres, next_serial: 0, _pipeline: pipeline };
+        let mut rig = Self { gateway, address, sinks, nats, postgres, next_serial: 0, pipeline };
         let warm_up = rig
             .send(&Load { events: case.load.events.div_ceil(10), rate: None, ..case.load.clone() })
             .await;

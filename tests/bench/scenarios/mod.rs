@@ -2,6 +2,7 @@
 
 mod isolation;
 mod matrix;
+mod recovery;
 mod speed;
 
 use crate::Bench;
@@ -45,6 +46,12 @@ pub enum Scenario {
     Duplicates,
     /// A fifth of calls failing
     Failing,
+    /// 10,000 and 100,000 records from a provider's API
+    Backfill,
+    /// Flat out, while a million events expire
+    Expiry,
+    /// Nine minutes at 500 events a second, with a retention of seconds
+    Level,
 }
 
 impl Scenario {
@@ -69,6 +76,9 @@ impl Scenario {
             Self::Slow => matrix::slow(bench).await,
             Self::Duplicates => matrix::duplicates(bench).await,
             Self::Failing => matrix::failing(bench).await,
+            Self::Backfill => recovery::backfill(bench).await,
+            Self::Expiry => recovery::expiry(bench).await,
+            Self::Level => recovery::level(bench).await,
         }
     }
 }
