@@ -1,1 +1,8 @@
-//! Backfill, retention and erasure.
+//! Backfill, refetch, retention and erasure.
+
+mod api;
+mod backfill;
+mod erase;
+mod providers;
+mod refetch;
+mod retention;
