@@ -115,7 +115,8 @@ impl Api for Shopify {
 
     fn current(&self, event: &Stale) -> Option<Box<dyn Listing>> {
         let (kind, id) = (&*event.entity.kind, event.id()?);
-        if !FETCHABLE.contains(&kind) || event.body.get("shop_domain").is_some() {
+        let is_compliance_request = event.body.get("shop_domain").is_some();
+        if !FETCHABLE.contains(&kind) || is_compliance_request {
             return None;
         }
         let name = singular(kind).to_owned();

@@ -4,7 +4,7 @@ use super::pages::{PATIENCE, Pages, insist};
 use super::{subscriptions, window};
 use crate::api::Remote;
 use crate::jobs::{Leader, erase};
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use bytes::Bytes;
 use hookline_pipeline::{Arrival, Body, Origin, Pipeline, Provider, Source};
 use hookline_providers::Identity;
@@ -222,11 +222,11 @@ impl Run<'_> {
                 entity.kind == listed.resource,
                 "the topic {topic} is not one of this resource"
             );
-            ensure!(
-                event.failed_expression.is_none(),
-                "dedupKey or entity fails on {}",
-                entity.key()
-            );
+            // Under another key or version than its webhook's, every record would seem missing.
+            let failed = event.failed_expression.as_ref().map(|error| &error.expression);
+            if let Some(expression) = failed.filter(|name| name.starts_with("entity")) {
+                bail!("{expression} fails on {}", entity.key());
+            }
             entity.version.and_then(|version| version.instant())
         } else {
             if !subscriptions::covers(&self.memory.subscriptions, &event.topic) {
