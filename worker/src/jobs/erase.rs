@@ -8,17 +8,18 @@ use hookline_store::Store;
 use hookline_store::recovery::{Erasure, Redaction, StoredEvent, subject_digest};
 use jiff::Timestamp;
 use std::collections::{BTreeSet, HashSet};
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 use tokio::time::{Instant, sleep};
 use uuid::Uuid;
 
 const COMPLIANCE_TOPICS: [&str; 3] = ["customers/data_request", "customers/redact", "shop/redact"];
-/// Only this often are older requests looked for: one may leave the quarantine days after it came.
-const FULL_SEARCH_EVERY: Duration = Duration::from_secs(60);
+/// A search meets every stored request again, so the next waits this many times as long as it took.
+const SEARCH_PAUSE: u32 = 200;
+const LONGEST_SEARCH_PAUSE: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub struct Erase {
-    last_full_search: Option<(Arc<Pipeline>, Timestamp)>,
+    next_search: Option<Instant>,
 }
 
 impl Job for Erase {
@@ -27,12 +28,11 @@ impl Job for Erase {
     async fn step(&mut self, leader: &Leader) -> Result<Duration> {
         let (store, pipeline) =
             (leader.context.store.with_timeout(Duration::from_secs(60)), leader.context.pipeline());
-        let now = Timestamp::now();
-        self.last_full_search
-            .take_if(|(spec, at)| !Arc::ptr_eq(spec, &pipeline) || *at + FULL_SEARCH_EVERY < now);
-        let since = self.last_full_search.as_ref().map(|(_, at)| *at - FULL_SEARCH_EVERY);
-        read_redactions(&store, &pipeline, since).await?;
-        self.last_full_search.get_or_insert((pipeline.clone(), now));
+        let now = Instant::now();
+        if self.next_search.is_none_or(|due| due <= now) {
+            read_redactions(&store, &pipeline).await?;
+            self.next_search = Some(now + LONGEST_SEARCH_PAUSE.min(now.elapsed() * SEARCH_PAUSE));
+        }
 
         let Some(erasure) = store.start_erasure().await? else { return Ok(Duration::from_secs(1)) };
         let id = erasure.id;
@@ -46,18 +46,14 @@ impl Job for Erase {
     }
 }
 
-async fn read_redactions(
-    store: &Store,
-    pipeline: &Pipeline,
-    since: Option<Timestamp>,
-) -> Result<()> {
+async fn read_redactions(store: &Store, pipeline: &Pipeline) -> Result<()> {
     let sources: Vec<_> =
         pipeline.sources.iter().filter(|it| it.erase_on_redact).map(|it| &*it.name).collect();
     if sources.is_empty() {
         return Ok(());
     }
     loop {
-        let requests = store.unread_redactions(&sources, since).await?;
+        let requests = store.unread_redactions(&sources).await?;
         if requests.is_empty() {
             return Ok(());
         }

@@ -4,7 +4,6 @@ use super::StoredEvent;
 use crate::encoding::without_nul;
 use crate::{Result, Store, digest};
 use jiff::Timestamp;
-use jiff_sqlx::ToSqlx;
 use serde::Deserialize;
 use sqlx::types::Json;
 use std::collections::{BTreeMap, HashSet};
@@ -68,18 +67,12 @@ impl Store {
     }
 
     /// A page of the events of these sources that claim to be redaction requests, and are unread.
-    /// With `since`, only those received since then.
-    pub async fn unread_redactions(
-        &self,
-        sources: &[&str],
-        since: Option<Timestamp>,
-    ) -> Result<Vec<StoredEvent>> {
+    pub async fn unread_redactions(&self, sources: &[&str]) -> Result<Vec<StoredEvent>> {
         let query = self.event_page(
-            "topic IN ('customers/redact', 'shop/redact') AND source = ANY ($2) AND received_at >= $3
+            "topic IN ('customers/redact', 'shop/redact') AND source = ANY ($2)
              AND (SELECT id FROM hookline.erasure WHERE request_id = e.id) IS NULL",
         );
-        let since = since.unwrap_or(Timestamp::UNIX_EPOCH);
-        self.all(query.bind(0_i64).bind(sources).bind(since.to_sqlx())).await
+        self.all(query.bind(0_i64).bind(sources)).await
     }
 
     /// Marks a request as read, and asks to erase what it names of all that came before it.

@@ -4,7 +4,8 @@ use crate::encoding::interval;
 use crate::{Result, Store};
 use std::time::Duration;
 
-const PAGES_PER_STEP: i64 = 64;
+/// Few enough that Postgres does not think a step worth compiling.
+const PAGES_PER_STEP: i64 = 32;
 
 /// One table's rule.
 #[derive(Clone, Copy)]
