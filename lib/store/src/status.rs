@@ -83,7 +83,7 @@ pub struct SourceReport {
 
 impl Store {
     pub async fn status(&self) -> Result<Status> {
-        let (Json(status),) = self.one(self.sql(include_str!("status.sql"))).await?;
+        let (Json(status),) = self.one(self.sql("SELECT hookline.pipeline_status()")).await?;
         Ok(status)
     }
 

@@ -131,13 +131,13 @@ impl Store {
 
     /// The accounts that a source's latest webhooks name.
     pub async fn recent_accounts(&self, source: &str) -> Result<Vec<String>> {
-        let query = self.planned_afresh(
-            "SELECT ARRAY(SELECT DISTINCT account FROM (
+        let query = self.sql(
+            "SELECT DISTINCT account FROM (
                  SELECT account FROM hookline.event WHERE source = $1 AND origin = 'webhook'
-                 ORDER BY id DESC LIMIT 100) latest)",
+                 ORDER BY id DESC LIMIT 100) latest",
         );
-        let (accounts,) = self.one(query.bind(source)).await?;
-        Ok(accounts)
+        let accounts = self.planned_afresh(query.bind(source)).await?;
+        Ok(accounts.into_iter().map(|(account,)| account).collect())
     }
 
     /// The wait for the next turn at a source's API. If that is within `horizon` the turn is the

@@ -72,7 +72,7 @@ impl Store {
             "topic IN ('customers/redact', 'shop/redact') AND source = ANY ($2)
              AND (SELECT id FROM hookline.erasure WHERE request_id = e.id) IS NULL",
         );
-        self.all(query.bind(0_i64).bind(sources)).await
+        self.planned_afresh(query.bind(0_i64).bind(sources)).await
     }
 
     /// Marks a request as read, and asks to erase what it names of all that came before it.
@@ -110,7 +110,8 @@ impl Store {
             "account = $2 AND coalesce(source = $3, true)
              AND id <= (SELECT last_event_id FROM hookline.erasure WHERE id = $4)",
         );
-        self.all(query.bind(after).bind(account).bind(&erasure.source).bind(erasure.id)).await
+        self.planned_afresh(query.bind(after).bind(account).bind(&erasure.source).bind(erasure.id))
+            .await
     }
 
     /// Records what more has been found to identify the customer.

@@ -13,7 +13,7 @@ use crate::{Query, Result, Store, encoding};
 use bytes::Bytes;
 use http::HeaderMap;
 use serde::de::DeserializeOwned;
-use sqlx::{FromRow, Row, postgres::PgRow, types::Json};
+use sqlx::{Connection, FromRow, Row, postgres::PgRow, types::Json};
 
 /// An event as it is read back.
 pub struct StoredEvent {
@@ -39,7 +39,7 @@ impl FromRow<'_, PgRow> for StoredEvent {
 impl Store {
     /// Selects the events `e` after id `$1` that meet `condition`: a few megabytes of them, or one.
     fn event_page(&self, condition: &str) -> Query {
-        self.planned_afresh(&format!(
+        self.sql(&format!(
             "SELECT * FROM (
                  SELECT *, sum(body_size) OVER (ORDER BY id) - body_size AS before FROM (
                      SELECT * FROM hookline.event e WHERE id > $1 AND {condition} ORDER BY id LIMIT 256
@@ -48,9 +48,18 @@ impl Store {
         ))
     }
 
-    /// A plan that was kept from when a table was small would read all of it.
-    fn planned_afresh(&self, text: &str) -> Query {
-        self.sql(text).persistent(false)
+    /// Runs a query without a plan that was kept from when a table was small, and would read all of it.
+    async fn planned_afresh<T: for<'r> FromRow<'r, PgRow>>(&self, query: Query) -> Result<Vec<T>> {
+        const BEGIN: &str =
+            "BEGIN; SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL jit = off;
+                             SET LOCAL idle_in_transaction_session_timeout = '5s'";
+        let rows = self.pool.run(self.timeout, async |db| {
+            let mut transaction = db.begin_with(BEGIN).await?;
+            let rows = query.fetch_all(&mut *transaction).await?;
+            transaction.commit().await?;
+            Ok(rows)
+        });
+        rows.await?.iter().map(|row| Ok(T::from_row(row)?)).collect()
     }
 
     /// Runs a query that gives at most one JSON value.

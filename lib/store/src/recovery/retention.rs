@@ -4,7 +4,6 @@ use crate::encoding::interval;
 use crate::{Result, Store};
 use std::time::Duration;
 
-/// Few enough that Postgres does not think a step worth compiling.
 const PAGES_PER_STEP: i64 = 32;
 
 /// One table's rule.
@@ -114,7 +113,7 @@ impl Store {
         let expired =
             TERMS.iter().fold(expired.to_owned(), |rule, (term, sql)| rule.replace(term, sql));
         let narrows_backfill = matches!(table, "dedup" | "sighting" | "erasure");
-        let query = self.planned_afresh(&format!(
+        let query = self.sql(&format!(
             "WITH gone AS (
                  DELETE FROM hookline.{table} WHERE ctid = ANY (ARRAY(
                      SELECT ctid FROM hookline.{table} it
@@ -130,6 +129,7 @@ impl Store {
              FROM (SELECT pg_relation_size('hookline.{table}') / current_setting('block_size')::bigint) size (pages)"
         ));
         let query = query.bind(from).bind(from + PAGES_PER_STEP);
-        self.one(query.bind(interval(age)).bind(interval(age_of_events))).await
+        let steps = self.planned_afresh(query.bind(interval(age)).bind(interval(age_of_events)));
+        Ok(steps.await?.pop().expect("it selects one row"))
     }
 }

@@ -29,13 +29,13 @@ impl Store {
              AND received_at < (SELECT hookline.unsighted_before(s) FROM hookline.source s WHERE name = $2)
              AND (SELECT true FROM hookline.sighting WHERE entity = e.entity AND event_id = e.id) IS NULL",
         );
-        self.all(query.bind(after).bind(source).bind(since.to_sqlx())).await
+        self.planned_afresh(query.bind(after).bind(source).bind(since.to_sqlx())).await
     }
 
     /// Gives stored events, by id, the sightings that they would get if they arrived now.
     pub async fn sight(&self, events: &[(i64, Entity)]) -> Result<()> {
         let query = self
-            .planned_afresh(
+            .sql(
                 "WITH sighted AS (
                      UPDATE hookline.event e SET entity = new.entity
                      FROM unnest($1::bigint[], $2::uuid[], $3::uuid[]) new (id, entity, version)
@@ -46,28 +46,27 @@ impl Store {
             .bind(column(events, |(id, _)| *id))
             .bind(column(events, |(_, entity)| entity.key))
             .bind(column(events, |(_, entity)| entity.version));
-        self.execute(query).await.map(drop)
+        self.planned_afresh::<()>(query).await.map(drop)
     }
 
     /// Leaves out the arrivals whose key or version is known, without sending their bodies.
     pub async fn unseen(&self, arrivals: Vec<Arrival>) -> Result<Vec<Arrival>> {
         let tracked = column(&arrivals, |it| it.entity.as_ref().filter(|entity| entity.tracked));
         let query = self
-            .planned_afresh(
-                "SELECT ARRAY(
-                     SELECT (SELECT true FROM hookline.dedup WHERE key = a.key) IS NULL AND (
-                         SELECT true FROM hookline.sighting WHERE entity = a.entity AND version = a.version LIMIT 1) IS NULL
-                     FROM unnest($1::uuid[], $2::uuid[], $3::uuid[]) WITH ORDINALITY a (key, entity, version, position)
-                     ORDER BY position)",
+            .sql(
+                "SELECT (SELECT true FROM hookline.dedup WHERE key = a.key) IS NULL AND (
+                     SELECT true FROM hookline.sighting WHERE entity = a.entity AND version = a.version LIMIT 1) IS NULL
+                 FROM unnest($1::uuid[], $2::uuid[], $3::uuid[]) WITH ORDINALITY a (key, entity, version, position)
+                 ORDER BY position",
             )
             .bind(column(&arrivals, |it| it.dedup.key))
             .bind(column(&tracked, |entity| entity.map(|entity| entity.key)))
             .bind(column(&tracked, |entity| entity.and_then(|entity| entity.version)));
-        let (unseen,): (Vec<bool>,) = self.one(query).await?;
+        let unseen: Vec<(bool,)> = self.planned_afresh(query).await?;
         Ok(arrivals
             .into_iter()
             .zip(unseen)
-            .filter_map(|(it, unseen)| unseen.then_some(it))
+            .filter_map(|(it, (unseen,))| unseen.then_some(it))
             .collect())
     }
 }
