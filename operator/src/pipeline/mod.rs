@@ -15,6 +15,7 @@ mod rollout;
 #[cfg(test)]
 mod testing;
 mod tracker;
+mod turns;
 mod validate;
 
 pub use converge::Running;
@@ -35,6 +36,7 @@ use kube::runtime::{Controller, WatchStreamExt, predicates};
 use kube::{Client, ResourceExt};
 use std::sync::Arc;
 use tracker::Tracker;
+use turns::Turns;
 
 /// One that cannot be read must not stop the watch of the others.
 pub type Object = DeserializeGuard<WebhookPipeline>;
@@ -43,6 +45,7 @@ pub struct Context {
     pub client: Client,
     pub pipelines: Store<Object>,
     pub tracker: Tracker,
+    turns: Turns,
     installation: Arc<Installation>,
     deployments: Store<Deployment>,
     replays: Store<replay::Object>,
@@ -59,6 +62,7 @@ pub fn controller(
         client: scope.client.clone(),
         pipelines: pipelines.clone(),
         tracker: Tracker::default(),
+        turns: Turns::default(),
         installation,
         deployments,
         replays,

@@ -3,7 +3,6 @@
 use super::build::{Child, LAST_VALID_KEY};
 use super::validate::{Inputs, references};
 use crate::{cluster::beside, problem::Problem};
-use futures::future::try_join_all;
 use hookline_crds::WebhookPipelineSpec;
 use k8s_openapi::{ByteString, api::core::v1::Secret};
 use kube::api::{DynamicObject, PartialObjectMeta};
@@ -19,15 +18,15 @@ pub struct Live(pub BTreeMap<Child, DynamicObject>);
 
 impl Live {
     pub async fn read(client: &Client, owner: &Owner) -> Result<Self, Problem> {
-        let get = async |child: Child| {
+        let mut found = BTreeMap::new();
+        for child in Child::ALL {
             match child.api(client, owner).get(&child.name(&owner.name_any())).await {
-                Ok(object) => Ok(Some((child, object))),
                 // By its code, as a kind that is not installed gets no proper answer.
-                Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
-                Err(error) => Err(error),
+                Err(kube::Error::Api(status)) if status.code == 404 => {}
+                object => drop(found.insert(child, object?)),
             }
-        };
-        Ok(Self(try_join_all(Child::ALL.map(get)).await?.into_iter().flatten().collect()))
+        }
+        Ok(Self(found))
     }
 
     pub fn last_valid(&self) -> Option<Inputs> {

@@ -86,7 +86,8 @@ pub async fn reconcile(object: Arc<Object>, context: Arc<Context>) -> Result<Act
     let mut readiness = match memory.outcome(object, &noticed) {
         Some(outcome) => outcome,
         None => {
-            let outcome = converge(context, object, &owner, &mut memory.progress).await;
+            let progress = &mut memory.progress;
+            let outcome = context.turns.take(|| converge(context, object, &owner, progress)).await;
             memory.record(object, outcome)
         }
     };
