@@ -18,7 +18,7 @@ pub async fn list(
     Query(search): Query<Search>,
 ) -> Result<Response> {
     let page = admin.context.store.events(&search.filter(EVENT_STATUSES)?).await?;
-    let head = ["Event", "Received", "Topic", "Account", "Webhook id", "Deliveries"];
+    let head = ["Event", "Received", "Topic", "Account and webhook id", "Deliveries"];
     let none = if page.next.is_some() { "No match so far." } else { "No event matches." };
     let content = html! {
         (filters("/events", &search, &admin.context.pipeline(), "Any", EVENT_STATUSES))
@@ -32,8 +32,7 @@ fn row(event: &Event) -> Markup {
         td { (to_event(&event.id)) }
         td { (moment(event.received_at)) }
         td.clip { a.name href={ "/events/" (event.id) } { (event.topic) } }
-        td.clip { (event.account) }
-        td.clip.brief { code.quiet { (event.webhook_id) } }
+        td.clip { (event.account) small { (event.webhook_id) } }
         td { .row {
             (maybe(undelivered(event).map(badge)))
             @for it in &event.deliveries {

@@ -32,7 +32,7 @@ pub fn label(status: &str) -> String {
     let mut letters = status.chars().map(|c| if c == '_' { ' ' } else { c });
     let label: String =
         letters.next().map(|c| c.to_ascii_uppercase()).into_iter().chain(letters).collect();
-    if label == "Ok" { "Healthy".into() } else { label }
+    if label == "Ok" { "Active".into() } else { label }
 }
 
 pub fn ago(time: Timestamp) -> Markup {
@@ -114,6 +114,11 @@ pub fn filters(
             (field("Until", "until", &search.until, "2027-01-01"))
             button.primary { "Search" }
         }
+        @for (name, value) in [("source", &search.source), ("cause", &search.cause)] {
+            @if let Some(value) = value {
+                p.notice.busy { "Only the " (name) " " code { (value) } ". Search again to see the others." }
+            }
+        }
     }
 }
 
@@ -147,7 +152,9 @@ pub fn attempts(attempts: &[Attempt]) -> Markup {
                     @if let Some(name) = &attempt.replay { a href={ "/replays/" (name) } { "replay" } }
                     (moment(attempt.at))
                 }
-                @if let Some(error) = &attempt.error { code { (error) } }
+                @if let Some(error) = &attempt.error {
+                    code { (error.trim_start_matches(&format!("HTTP {}: ", attempt.status.unwrap_or(0)))) }
+                }
             }
         }
     }

@@ -10,10 +10,11 @@ CREATE TABLE audit (
 );
 
 -- A selector for the record. Errors may quote a payload, which `erase` could not find here.
-CREATE FUNCTION described(selector jsonb) RETURNS text LANGUAGE sql STABLE RETURN concat(
-    jsonb_strip_nulls(selector) - 'cause' - 'error_contains',
-    CASE WHEN coalesce(selector->>'cause', selector->>'error_contains') IS NOT NULL THEN ', by error text' END);
+CREATE FUNCTION described(selector jsonb) RETURNS text LANGUAGE sql STABLE RETURN concat_ws(' ',
+    nullif(jsonb_strip_nulls(selector) - 'cause' - 'error_contains', '{}'),
+    CASE WHEN coalesce(selector->>'cause', selector->>'error_contains') IS NOT NULL THEN 'by error text' END);
 
+CREATE INDEX dead_letter_by_time ON dead_letter (received_at, event_id);
 CREATE INDEX hold_open ON hold (event_id) WHERE status = 'held';
 
 -- The admin API records the replays that it starts. Those of resources come through the operator.

@@ -47,6 +47,7 @@ async fn each_filter_finds_its_events() {
         ("--status delivered", "w5 w1"),
         ("--status delivered --target erp --since 1h", "w1"),
         ("--status dead_lettered", "w2"),
+        ("--status dead_lettered --since 1h", "w2"),
         ("--status pending", "w3"),
         ("--status skipped", "w4"),
         ("--status unrouted", "w6"),

@@ -148,7 +148,7 @@ impl Store {
              ), recorded AS (
                  INSERT INTO hookline.audit (actor, action, subject, reason, count)
                  SELECT $5, $4, CASE count(*) WHEN 1 THEN 'dead letter ' || min(id)
-                     ELSE 'dead letters ' || hookline.described($1 - 'state') END, $6, count(*)
+                     ELSE rtrim('dead letters ' || hookline.described($1 - 'state')) END, $6, count(*)
                  FROM changed HAVING count(*) > 0
              ) SELECT json_build_object('changed', count(*), 'more', count(*) = $7) FROM changed",
         );

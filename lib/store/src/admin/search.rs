@@ -81,9 +81,15 @@ impl Store {
         // Ids are not in the order of time, as the quarantine releases events late. So here a clue
         // helps only if one window holds all of it.
         let all = self.best_window(&Filter { before: None, ..filter.clone() }).await?;
+        let by_time = match filter.status.as_deref() {
+            Some("dead_lettered") => {
+                "(SELECT DISTINCT received_at, event_id AS id FROM hookline.dead_letter ORDER BY 1 DESC, 2 DESC)"
+            }
+            _ => "hookline.event",
+        };
         let text = format!(
             "SELECT to_json(ARRAY(
-                 SELECT id FROM hookline.event WHERE ($14 IS NULL OR id = ANY ($14))
+                 SELECT id FROM {by_time} e WHERE ($14 IS NULL OR id = ANY ($14))
                  AND ($6 IS NULL OR received_at >= $6) AND ($7 IS NULL OR received_at < $7)
                  AND ($12 IS NULL OR (received_at, id) < ((SELECT received_at FROM hookline.event WHERE id = $12), $12))
                  ORDER BY received_at DESC, id DESC LIMIT {WINDOW}))"
