@@ -33,10 +33,10 @@ impl Changes {
         self.0.iter().any(|(child, _)| matches!(child, Child::Receivers | Child::Workers))
     }
 
-    /// Has the API server judge every write, so that one it refuses leaves the others unmade.
+    /// Has the API server judge what the spec shapes, so that a refusal leaves all writes unmade.
     pub async fn rehearse(&self, client: &Client, owner: &Owner) -> Result<(), Problem> {
         for (child, object) in &self.0 {
-            if let Some(object) = object {
+            if let Some(object) = object.as_ref().filter(|_| child.is_shaped_by_spec()) {
                 write(client, owner, *child, object, true).await?;
             }
         }

@@ -33,7 +33,7 @@ link add node0 up type bridge
 address add $address/32 dev node0
 route add $services dev node0
 IP
-  # While kube-proxy swaps its rules, a packet can miss them. Dropped, it is sent again.
+  # A packet that misses kube-proxy's rules is dropped and so sent again, not found unreachable.
   iptables --append OUTPUT --destination $services --jump DROP
   echo 1 | tee /proc/sys/net/{ipv4/ip_forward,bridge/bridge-nf-call-iptables}
   touch isolated

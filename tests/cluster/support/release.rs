@@ -46,7 +46,10 @@ pub async fn leader() -> Value {
     eventually("an operator leads", async || {
         let lease = get("-n hookline lease/hookline-operator").await;
         let pods = list("-n hookline pods -l app.kubernetes.io/component=operator").await;
-        let leads = |pod: &Value| pod["metadata"]["name"] == lease["spec"]["holderIdentity"];
+        let leads = |pod: &Value| {
+            pod["metadata"]["name"] == lease["spec"]["holderIdentity"]
+                && pod["status"]["containerStatuses"][0]["started"] == true
+        };
         pods.into_iter().find(|pod| leads(pod) && pod["metadata"]["deletionTimestamp"].is_null())
     })
     .await

@@ -61,6 +61,13 @@ impl Child {
         }
     }
 
+    pub fn is_shaped_by_spec(self) -> bool {
+        matches!(
+            self,
+            Self::Config | Self::Receivers | Self::Workers | Self::Ingress | Self::HttpRoute
+        )
+    }
+
     pub fn name(self, pipeline: &str) -> String {
         let otherwise = if self == Self::AdminToken { "admin" } else { "hookline" };
         format!("{pipeline}-{}", self.component().unwrap_or(otherwise))
