@@ -12,6 +12,7 @@ const FREE: usize = 16 << 10;
 const SMALL: usize = 1 << 20;
 const ROOM_FOR_SMALL: usize = 24 << 20;
 const ROOM_FOR_LARGE: usize = 52 << 20;
+const WAIT_FOR_ROOM: Duration = Duration::from_millis(1500);
 const READ_TIME: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,7 +41,7 @@ impl Room {
         }
     }
 
-    /// Takes room as bytes arrive, not as they are announced: announcing is free.
+    /// Takes no room until the first bytes have really come: announcing a size is free.
     pub async fn read(&self, body: &mut Incoming, limit: usize) -> Result<(Bytes, Place), Unread> {
         let announced =
             body.size_hint().exact().map(|size| usize::try_from(size).unwrap_or(usize::MAX));
@@ -59,9 +60,9 @@ impl Room {
                     return Err(Unread::TooLarge);
                 }
                 if size > buffer.capacity() {
-                    let capacity =
+                    let doubled =
                         size.max(buffer.capacity() * 2).max(FREE).min(announced.unwrap_or(limit));
-                    self.grow(&mut place, capacity, announced.unwrap_or(capacity))?;
+                    let capacity = self.grow(&mut place, doubled, announced).await?;
                     buffer.reserve_exact(capacity - buffer.len());
                 }
                 buffer.extend_from_slice(&data);
@@ -71,16 +72,31 @@ impl Room {
         timeout(READ_TIME, read).await.unwrap_or(Err(Unread::TooSlow))
     }
 
-    fn grow(&self, place: &mut Place, capacity: usize, expected: usize) -> Result<(), Unread> {
-        if capacity > FREE {
-            let pool = if expected > SMALL { &self.large } else { &self.small };
-            // Nothing runs between giving the old share back and taking the new one.
-            place.0 = None;
-            place.0 = Some(
-                pool.clone().try_acquire_many_owned(capacity as u32).map_err(|_| Unread::NoRoom)?,
-            );
+    /// Returns the capacity that there is room for. A small body pays as it arrives, so that crowding
+    /// small ones out takes real bytes. A large one waits for all of its room: were it to wait while
+    /// holding a part, many could wait for each other.
+    async fn grow(
+        &self,
+        place: &mut Place,
+        capacity: usize,
+        announced: Option<usize>,
+    ) -> Result<usize, Unread> {
+        if capacity <= FREE {
+            return Ok(capacity);
         }
-        Ok(())
+        let whole = announced.unwrap_or(capacity);
+        if whole <= SMALL
+            && let Ok(share) = self.small.clone().try_acquire_many_owned(capacity as u32)
+        {
+            place.0 = Some(share);
+            return Ok(capacity);
+        }
+        let was_large =
+            place.0.take_if(|share| Arc::ptr_eq(share.semaphore(), &self.large)).is_some();
+        let patience = if was_large { Duration::ZERO } else { WAIT_FOR_ROOM };
+        let share = timeout(patience, self.large.clone().acquire_many_owned(whole as u32)).await;
+        place.0 = Some(share.ok().and_then(Result::ok).ok_or(Unread::NoRoom)?);
+        Ok(whole)
     }
 }
 

@@ -3,12 +3,14 @@
 use crate::body::Place;
 use hookline_runtime::{Context, intake, warn_seldom};
 use hookline_store::{Accepted, Arrival};
-use std::{sync::Arc, time::Duration};
+use std::{pin::pin, sync::Arc, time::Duration};
 use tokio::sync::{Mutex, mpsc, oneshot};
 use tokio::time::timeout;
 
-/// Two, so that one fills while the other waits for the disk.
 pub const WRITERS: usize = 2;
+/// A commit costs as much as a dozen events. So the second writer starts only when a batch is full,
+/// or the first has been waiting for this long.
+const OVERLAP_AFTER: Duration = Duration::from_millis(10);
 /// The promise is an answer within three seconds.
 const DEADLINE: Duration = Duration::from_millis(2800);
 const WAITING: usize = 2048;
@@ -54,8 +56,17 @@ impl Commits {
 
 async fn write(context: Context, queue: Arc<Mutex<Queue>>) {
     loop {
-        let Some((batch, waiters)) = queue.lock().await.batch().await else { return };
-        match intake::enter(&context, &batch).await {
+        let mut turn = queue.lock().await;
+        let Some((batch, waiters)) = turn.batch().await else { return };
+        let mut enter = pin!(intake::enter(&context, &batch));
+        let quick =
+            if turn.next.is_none() { timeout(OVERLAP_AFTER, &mut enter).await.ok() } else { None };
+        drop(turn);
+        let entered = match quick {
+            Some(entered) => entered,
+            None => enter.await,
+        };
+        match entered {
             Ok(answers) => {
                 for (waiter, &answer) in waiters.into_iter().zip(&answers) {
                     let _ = waiter.reply.send(answer);

@@ -88,6 +88,7 @@ impl Case {
 pub struct Rig {
     gateway: Process,
     address: SocketAddr,
+    pub admin: SocketAddr,
     pub sinks: Vec<Sink>,
     pub nats: Nats,
     postgres: Postgres,
@@ -104,10 +105,10 @@ impl Rig {
         let sinks: Vec<_> =
             (0..case.targets).map(|_| Sink::start(Manner::default(), tls())).collect();
         let pipeline = case.pipeline(Storage::of(&postgres, &nats), &sinks, &authority);
-        let address = SocketAddr::from(([127, 0, 0, 1], free_port()));
+        let [address, admin] = [(); 2].map(|()| SocketAddr::from(([127, 0, 0, 1], free_port())));
         let gateway = Process::spawn(
             case.gateway.name(),
-            &mut launcher(&case.gateway, &pipeline, address, &sinks[0].url),
+            &mut launcher(&case.gateway, &pipeline, [address, admin], &sinks[0].url),
         );
         eventually("the gateway listens", async || {
             assert!(gateway.is_running(), "the gateway ended");
@@ -115,7 +116,8 @@ impl Rig {
         })
         .await;
 
-        let mut rig = Self { gateway, address, sinks, nats, postgres, next_serial: 0, pipeline };
+        let mut rig =
+            Self { gateway, address, admin, sinks, nats, postgres, next_serial: 0, pipeline };
         let warm_up = rig
             .send(&Load { events: case.load.events.div_ceil(10), rate: None, ..case.load.clone() })
             .await;
@@ -203,7 +205,12 @@ impl Rig {
     }
 }
 
-fn launcher(gateway: &Gateway, pipeline: &Pipeline, address: SocketAddr, target: &str) -> Command {
+fn launcher(
+    gateway: &Gateway,
+    pipeline: &Pipeline,
+    [address, admin]: [SocketAddr; 2],
+    target: &str,
+) -> Command {
     let Storage { database_url, nats_url } = &pipeline.storage;
     let listen = address.to_string();
     let dev = |mut command: Command| {
@@ -212,7 +219,7 @@ fn launcher(gateway: &Gateway, pipeline: &Pipeline, address: SocketAddr, target:
             "--listen",
             &listen,
             "--admin-listen",
-            "127.0.0.1:0",
+            &admin.to_string(),
             "--metrics-listen",
             "127.0.0.1:0",
         ]);

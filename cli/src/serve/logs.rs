@@ -13,7 +13,7 @@ use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use tracing_subscriber::{filter::Targets, util::SubscriberInitExt};
 
 const USUAL_LEVELS: &str = "warn,async_nats=off,hookline=info";
-const GATHER: Duration = Duration::from_millis(20);
+const GATHER: Duration = Duration::from_millis(10);
 /// If the output is not read, lines beyond this are dropped rather than webhooks delayed.
 const BUFFERED: usize = 8 << 20;
 
@@ -37,8 +37,12 @@ pub fn start() -> anyhow::Result<Flush> {
         let mut spare = Vec::new();
         loop {
             thread::park();
-            thread::sleep(GATHER);
-            write_out(&mut spare);
+            // Staying awake while lines keep coming spares those who log the cost of waking it.
+            while !lines().is_empty() {
+                thread::sleep(GATHER);
+                write_out(&mut spare);
+                thread::sleep(GATHER);
+            }
         }
     });
     WRITER.get_or_init(|| writer.thread().clone());

@@ -75,9 +75,7 @@ impl Process {
         prepares: bool,
     ) -> Result<Running> {
         let aside = source.store(&pipeline, 1)?;
-        let dispatch = Nats::connect(&source.nats)
-            .await?
-            .dispatch(&schema_name(&pipeline.namespace, &pipeline.name));
+        let dispatch = connect(&source.nats, &pipeline).await?;
         let (specs, pipeline) = watch::channel(Arc::new(pipeline));
         let follower =
             manifest::Follower { file: source.file.clone(), store: aside.clone(), prepares, specs };
@@ -106,15 +104,24 @@ impl Running {
         Ok(())
     }
 
+    /// On a thread and a NATS connection of its own, so that in `dev` too it is apart from intake.
     pub async fn work(&self, allow_loopback: bool) -> Result<()> {
-        hookline_worker::run(
-            self.pooled(FOR_DELIVERIES)?,
-            self.pooled(FOR_JOBS)?,
-            allow_loopback,
-            self.stop.clone(),
-        )
-        .await;
-        Ok(())
+        let (context, aside) = (self.pooled(FOR_DELIVERIES)?, self.pooled(FOR_JOBS)?);
+        let (nats, stop) = (self.source.nats.clone(), self.stop.clone());
+        let work = async move {
+            let dispatch = connect(&nats, &context.pipeline()).await?;
+            let [context, aside] =
+                [context, aside].map(|it| Context { dispatch: dispatch.clone(), ..it });
+            hookline_worker::run(context, aside, allow_loopback, stop).await;
+            Ok(())
+        };
+        let thread = tokio::task::spawn_blocking(|| {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+            let result = runtime.block_on(work);
+            runtime.shutdown_background();
+            result
+        });
+        thread.await?
     }
 
     pub async fn serve_admin(&self, address: SocketAddr, token: &str) -> Result<()> {
@@ -137,6 +144,10 @@ impl Running {
     fn context(&self, store: Store) -> Context {
         Context { pipeline: self.pipeline.clone(), store, dispatch: self.dispatch.clone() }
     }
+}
+
+async fn connect(nats: &hookline_dispatch::Settings, pipeline: &Pipeline) -> Result<Dispatch> {
+    Ok(Nats::connect(nats).await?.dispatch(&schema_name(&pipeline.namespace, &pipeline.name)))
 }
 
 pub async fn bind(port: &str, address: SocketAddr) -> Result<TcpListener> {

@@ -14,6 +14,9 @@ use crate::{FieldError, Secrets, Source, Target, schema};
 #[cfg(test)]
 mod tests;
 
+/// Over all targets. Each call's connection takes some 20 KB of a worker's memory.
+const CALLS_PER_WORKER: usize = 4096;
+
 pub struct Pipeline {
     pub name: String,
     pub namespace: String,
@@ -70,7 +73,8 @@ pub fn compile(resource: &WebhookPipeline, secrets: &Secrets) -> Result<Pipeline
                 events: at.at("retention.events").duration(&spec.retention.events),
                 dedup: at.at("retention.dedup").duration(&spec.retention.dedup),
             },
-            worker_concurrency: spec.worker.concurrency as usize,
+            worker_concurrency: (spec.worker.concurrency as usize)
+                .min(CALLS_PER_WORKER / spec.targets.len().max(1)),
             backlog_per_replica: spec.worker.autoscaling.backlog_per_replica.into(),
             name: metadata.name.clone()?,
         })

@@ -1,5 +1,5 @@
 -- `fresh` means that the delivery's row is still as intake wrote it.
-CREATE TYPE lease AS (event_id bigint, body_size integer, fresh boolean, lane uuid);
+CREATE TYPE lease AS (event_id bigint, body_size integer, fresh boolean, lane uuid, hold_id bigint);
 
 -- What a target's budget has spent within its window.
 CREATE FUNCTION spent(t target) RETURNS numeric LANGUAGE sql STABLE SET search_path FROM CURRENT AS $$
@@ -114,16 +114,19 @@ BEGIN
         UPDATE delivery SET leased_until = lease_end, fence = new_fence
         WHERE event_id = ANY (ids) AND target = target_name
         AND coalesce(due_at, 'infinity') <= moment AND unleased(leased_until, steady)
-        RETURNING (event_id, body_size, calls = 0 AND num_nonnulls(key, lane, hold_id, replay_id) = 0, lane)::lease AS it
+        RETURNING (event_id, body_size, calls = 0 AND num_nonnulls(key, lane, hold_id, replay_id) = 0,
+                   lane, hold_id)::lease AS it
     ) SELECT coalesce(array_agg(it), '{}') INTO leased FROM changed;
     RETURN leased;
 END $$;
 
 -- Leases deliveries to a worker: the hinted ones, and with `sweep_from`, the longest due since then.
+-- `light` says that their events are few and small enough to be sent within this transaction.
 CREATE FUNCTION claim(
     target_name text, worker_id bigint, steady boolean, new_fence bigint, lease_ms bigint,
     wanted integer, busy integer, unpaced integer, hinted bigint[], sweep boolean, sweep_from timestamptz,
-    OUT event_ids bigint[], OUT sizes integer[], OUT fresh boolean[], OUT probing boolean, OUT unused bigint[],
+    OUT event_ids bigint[], OUT sizes integer[], OUT fresh boolean[], OUT light boolean,
+    OUT probing boolean, OUT unused bigint[],
     OUT swept_to timestamptz, OUT drained boolean, OUT wait_s double precision
 ) LANGUAGE plpgsql SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off SET jit = off
@@ -132,7 +135,7 @@ DECLARE
     t target;
     moment timestamptz;
     lease_end timestamptz;
-    room integer;
+    room integer := 0;
     hint_room integer;
     leased lease[] := '{}';
     swept bigint[] := '{}';
@@ -140,7 +143,9 @@ BEGIN
     SELECT * INTO t FROM target WHERE name = target_name FOR NO KEY UPDATE;
     moment := clock_timestamp();
     lease_end := moment + lease_ms * interval '1 ms';
-    SELECT a.room, a.wait_s INTO room, wait_s FROM allowance(t, worker_id, steady, wanted, busy, unpaced) a;
+    IF sweep OR hinted <> '{}' THEN
+        SELECT a.room, a.wait_s INTO room, wait_s FROM allowance(t, worker_id, steady, wanted, busy, unpaced) a;
+    END IF;
     probing := t.opened_at IS NOT NULL;
     unused := hinted;
     swept_to := sweep_from;
@@ -184,8 +189,9 @@ BEGIN
     IF t.ordered AND cardinality(leased) > 0 THEN
         leased := take_turns(target_name, leased);
     END IF;
-    SELECT coalesce(array_agg(l.event_id), '{}'), coalesce(array_agg(l.body_size), '{}'), coalesce(array_agg(l.fresh), '{}')
-    INTO event_ids, sizes, fresh FROM unnest(leased) l;
+    SELECT coalesce(array_agg(l.event_id), '{}'), coalesce(array_agg(l.body_size), '{}'), coalesce(array_agg(l.fresh), '{}'),
+           sum(l.body_size + 4096) <= 32768 AND every(l.hold_id IS NULL)
+    INTO event_ids, sizes, fresh, light FROM unnest(leased) l;
     IF probing AND event_ids <> '{}' THEN
         UPDATE target SET probe_at = lease_end WHERE name = target_name;
     END IF;
@@ -202,7 +208,7 @@ CREATE FUNCTION load(target_name text, ids bigint[], fresh boolean[]) RETURNS TA
     origin text, headers bytea, body_size integer, body bytea,
     calls integer, attempts integer, age_ms bigint, key text, lane uuid, canary boolean, resend boolean,
     key_suffix text, version text, fingerprint text, replay text, approved jsonb, approved_body bytea
-) LANGUAGE plpgsql STABLE SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan
+) LANGUAGE plpgsql STRICT SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_memoize = off SET jit = off
 SET work_mem = '16MB' AS $$
 #variable_conflict use_column

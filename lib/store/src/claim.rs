@@ -1,10 +1,10 @@
 //! Leasing deliveries to a worker.
 
 use crate::encoding::{self, column};
-use crate::{Report, Result, Store, settle};
+use crate::{Job, Report, Result, Store, settle};
 use jiff::Timestamp;
 use jiff_sqlx::ToSqlx;
-use sqlx::{FromRow, Row, postgres::PgRow};
+use sqlx::{FromRow, Row, ValueRef, postgres::PgRow};
 use std::time::Duration;
 
 pub struct ClaimRequest<'a> {
@@ -30,6 +30,8 @@ pub struct Claim {
     /// The reported deliveries that became dead letters.
     pub dead: Vec<i64>,
     pub leased: Vec<Leased>,
+    /// The jobs of a few small events come at once. Otherwise this is empty: [load](Store::load) them.
+    pub jobs: Vec<Job>,
     /// The breaker is open, and what was leased is its probe.
     pub probing: bool,
     /// Hints that there was no room for.
@@ -57,6 +59,7 @@ impl FromRow<'_, PgRow> for Claim {
         Ok(Self {
             dead: row.try_get("dead")?,
             leased: ids.into_iter().zip(sizes).zip(fresh).map(leased).collect(),
+            jobs: Vec::new(),
             probing: row.try_get("probing")?,
             unused: row.try_get("unused")?,
             swept_to: encoding::time(row, "swept_to")?,
@@ -78,13 +81,14 @@ impl Store {
     /// Settles `reports` and then claims, in one transaction.
     ///
     /// The answer is small enough for the socket's buffer, so a worker that stops reading cannot
-    /// keep the target locked. That is why bodies come separately, from [`Store::load`].
+    /// keep the target locked. That is why most bodies come separately.
     pub async fn exchange(&self, reports: &[Report], claim: &ClaimRequest<'_>) -> Result<Claim> {
         let (plain, rest, before) = settle::split(reports);
         let query = self
             .sql(
-                "SELECT s.dead, c.* FROM hookline.settle($1, $2::json, $3, $4, $5, $6, $7, $8) s,
-                 hookline.claim($1, $9, $10, $11, $12, $13, $14, $15, s.woken || $16, $17, $18) c",
+                "SELECT j.*, s.dead, c.* FROM hookline.settle($1, $2::json, $3, $4, $5, $6, $7, $8) s,
+                 hookline.claim($1, $9, $10, $11, $12, $13, $14, $15, s.woken || $16, $17, $18) c
+                 LEFT JOIN hookline.load($1, CASE WHEN c.light THEN c.event_ids END, c.fresh) j ON true",
             )
             .bind(claim.target)
             .bind(rest)
@@ -104,7 +108,10 @@ impl Store {
             .bind(claim.hinted)
             .bind(claim.sweep)
             .bind(claim.sweep_from.map(ToSqlx::to_sqlx));
-        self.one(query).await
+        let rows = self.rows(query).await?;
+        let claim = Claim::from_row(rows.first().ok_or(sqlx::Error::RowNotFound)?)?;
+        let loaded = rows.iter().filter(|row| row.try_get_raw(0).is_ok_and(|id| !id.is_null()));
+        Ok(Claim { jobs: loaded.map(Job::from_row).collect::<sqlx::Result<_>>()?, ..claim })
     }
 
     pub async fn heartbeat(&self, worker: i64, steady: bool) -> Result<Heartbeat> {

@@ -27,7 +27,7 @@ async fn beside(bench: &Bench, case: &Case, burdened: &mut Rig) -> Vec<Sample> {
 }
 
 /// Waits for `serials`, checks that each came once, and returns their rate from first to last.
-async fn drain(bench: &Bench, sink: &Sink, serials: Range<usize>) -> f64 {
+pub async fn drain(bench: &Bench, sink: &Sink, serials: Range<usize>) -> f64 {
     sink.wait_for(serials.clone()).await;
     let arrivals = || serials.clone().map(|serial| sink.arrival(serial));
     bench.check(arrivals().all(|arrival| arrival.count == 1));

@@ -4,6 +4,7 @@ mod isolation;
 mod matrix;
 mod recovery;
 mod speed;
+mod toolkit;
 
 use crate::Bench;
 use clap::ValueEnum;
@@ -52,6 +53,8 @@ pub enum Scenario {
     Expiry,
     /// Nine minutes at 500 events a second, with a retention of seconds
     Level,
+    /// Commands, console pages and a replay, with 2 million events and 200,000 dead letters
+    Toolkit,
 }
 
 impl Scenario {
@@ -78,6 +81,7 @@ impl Scenario {
             Self::Failing => matrix::failing(bench).await,
             Self::Backfill => recovery::backfill(bench).await,
             Self::Expiry => recovery::expiry(bench).await,
+            Self::Toolkit => toolkit::toolkit(bench).await,
             Self::Level => recovery::level(bench).await,
         }
     }

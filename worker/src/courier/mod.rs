@@ -16,11 +16,15 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, atomic::Ordering::Relaxed};
 use std::{mem, time::Duration};
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, mpsc, oneshot, watch};
+use tokio::task::yield_now;
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::task::AbortOnDropHandle;
 
 /// Keeps a claim's answer within a socket's buffer.
 const MAX_CLAIM: usize = 1024;
+/// After a claim of this many, the next is soon due, and outcomes may wait this long for it.
+const MANY: usize = 16;
+const SETTLE_WITHIN: Duration = Duration::from_millis(15);
 /// The memory for bodies that a target has to itself, whatever the others hold.
 const OWN_MEMORY: usize = 512 << 10;
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(250);
@@ -50,6 +54,8 @@ pub struct Courier {
     alarms: BTreeSet<Instant>,
     /// A limit has no room before this.
     blocked_until: Option<Instant>,
+    /// Until then, reports wait to share a statement with the next claim.
+    settle_by: Option<Instant>,
     short_of_memory: bool,
     stopping: bool,
     outbox: mpsc::UnboundedSender<Message>,
@@ -71,7 +77,7 @@ impl Courier {
         let mut failing_since = None;
 
         while !(courier.stopping && courier.busy == 0 && courier.reports.is_empty()) {
-            let wake_at = courier.blocked_until.or(courier.alarms.first().copied());
+            let wake_at = courier.wake_at();
             // Biased, so that all that is waiting is taken in before the last branch acts on it.
             tokio::select! {
                 biased;
@@ -89,7 +95,7 @@ impl Courier {
                 Some(hints) = hints.recv() => hints.into_iter().for_each(|hint| courier.hints.add(hint)),
                 () = sweep.notified() => courier.sweep = Some(None),
                 () = async { sleep_until(wake_at.expect("checked")).await }, if wake_at.is_some() => courier.wake(),
-                () = async {}, if courier.has_work() => {
+                () = yield_now(), if courier.has_work() => {
                     if courier.step().await {
                         failing_since = None;
                     } else if courier.stopping && failing_since.get_or_insert_with(Instant::now).elapsed() > LAST_TRIES {
@@ -120,6 +126,7 @@ impl Courier {
             sweep: Some(None),
             alarms: BTreeSet::new(),
             blocked_until: None,
+            settle_by: None,
             short_of_memory: false,
             stopping: false,
             outbox,
@@ -145,7 +152,12 @@ impl Courier {
         }
     }
 
+    fn wake_at(&self) -> Option<Instant> {
+        self.settle_by.into_iter().chain(self.blocked_until.or(self.alarms.first().copied())).min()
+    }
+
     fn wake(&mut self) {
+        self.settle_by = None;
         self.blocked_until = None;
         let later = self.alarms.split_off(&Instant::now());
         if !mem::replace(&mut self.alarms, later).is_empty() {
@@ -161,7 +173,7 @@ impl Courier {
     fn has_work(&self) -> bool {
         let claimable = self.sweep.is_some() || self.hints.len() > 0;
         !self.admissions.is_empty()
-            || !self.reports.is_empty()
+            || !self.reports.is_empty() && self.settle_by.is_none()
             || claimable && self.blocked_until.is_none() && self.wanted() > 0
     }
 
@@ -230,6 +242,9 @@ impl Courier {
         if claim.drained && self.hints.len() > MAX_CLAIM {
             self.hints = Hints::default(); // the sweep has overtaken them
         }
+        let busy_stream =
+            claim.leased.len() >= MANY && wait.is_none() && !endpoint.target().is_ordered();
+        self.settle_by = busy_stream.then(|| Instant::now() + SETTLE_WITHIN);
         self.settled(&claim.dead);
         self.start(claim, lease).await
     }
@@ -270,10 +285,14 @@ impl Courier {
         if fitting.is_empty() {
             return Ok(());
         }
-        let loaded = self.worker.context.store.load(self.name(), &fitting).await.map(|jobs| {
+        let jobs = if claim.jobs.is_empty() {
+            self.worker.context.store.load(self.name(), &fitting).await
+        } else {
+            Ok(claim.jobs)
+        };
+        let loaded = jobs.map(|jobs| {
             for job in jobs {
-                let permit =
-                    memory.remove(&job.event_id).expect("only what was asked for is loaded");
+                let Some(permit) = memory.remove(&job.event_id) else { continue };
                 self.busy += 1;
                 self.unpaced += 1;
                 let (worker, endpoint, courier) =

@@ -2,22 +2,23 @@
 //!
 //! Redirects are never followed, and no proxy is used.
 
+mod connections;
 mod guard;
 mod token;
 
 pub use token::Tokens;
 
 use bytes::Bytes;
+use connections::Connections;
 use guard::Guard;
 use hookline_pipeline::Tls;
-use http::header::USER_AGENT;
-use http::{HeaderMap, HeaderValue, Request, StatusCode};
+use http::header::{HOST, USER_AGENT};
+use http::{HeaderMap, HeaderValue, Request, StatusCode, Uri};
 use http_body_util::{BodyExt, Full};
-use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
-use hyper_util::client::legacy::{self, connect::HttpConnector};
-use hyper_util::rt::{TokioExecutor, TokioTimer};
+use hyper_rustls::HttpsConnectorBuilder;
+use hyper_util::client::legacy::connect::HttpConnector;
 use rustls::RootCertStore;
-use std::{error::Error, sync::Arc, time::Duration};
+use std::{error::Error, mem, sync::Arc, time::Duration};
 use tokio::time::{Instant, timeout_at};
 
 const AGENT: HeaderValue =
@@ -74,18 +75,12 @@ impl Network {
         let tls = tls.unwrap_or(&Tls::default()).client_config(&self.system_roots);
         let connector =
             HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http().enable_http1();
-        // Servers close idle connections after as little as five seconds; leaving first avoids the race.
-        let http = legacy::Client::builder(TokioExecutor::new())
-            .pool_timer(TokioTimer::new())
-            .pool_idle_timeout(Duration::from_secs(4))
-            .http1_max_buf_size(64 << 10)
-            .build(connector.wrap_connector(tcp));
-        Client { http, guard: self.guard }
+        Client { connections: Connections::new(connector.wrap_connector(tcp)), guard: self.guard }
     }
 }
 
 pub struct Client {
-    http: legacy::Client<HttpsConnector<HttpConnector<Guard>>, Full<Bytes>>,
+    connections: Arc<Connections>,
     guard: Guard,
 }
 
@@ -97,16 +92,28 @@ impl Client {
         deadline: Instant,
         reading: Reading,
     ) -> Result<Reply, Failure> {
-        self.guard
-            .check_literal(request.uri())
-            .map_err(|refused| Failure::NotSent(refused.to_string()))?;
+        let uri = mem::take(request.uri_mut());
+        self.guard.check_literal(&uri).map_err(|refused| Failure::NotSent(refused.to_string()))?;
+        let host = uri.authority().and_then(|authority| authority.as_str().parse().ok());
+        request
+            .headers_mut()
+            .insert(HOST, host.ok_or_else(|| Failure::NotSent("the URL has no host".into()))?);
         request.headers_mut().entry(USER_AGENT).or_insert(AGENT);
-        let response = timeout_at(deadline, self.http.request(request.map(Full::new))).await;
+        *request.uri_mut() = uri.path_and_query().cloned().map(Uri::from).unwrap_or_default();
+
+        let mut connection = match timeout_at(deadline, self.connections.get(&uri)).await {
+            Ok(connected) => connected.map_err(|error| Failure::NotSent(with_causes(&*error)))?,
+            Err(_) => return Err(Failure::NotSent("connecting timed out".into())),
+        };
+        let response = connection.sender.send_request(request.map(Full::new));
+        let response = timeout_at(deadline, connection.driver.run(response))
+            .await
+            .map_err(|_| Failure::TimedOut)?;
         let (head, mut incoming) =
-            response.map_err(|_| Failure::TimedOut)?.map_err(failure)?.into_parts();
+            response.map_err(|error| Failure::Broken(with_causes(&error)))?.into_parts();
 
         let mut body = Vec::new();
-        let read = async {
+        let read = connection.driver.run(async {
             while let Some(frame) = incoming.frame().await {
                 let Ok(data) = frame.ok()?.into_data() else { continue };
                 let room = reading.bytes - body.len();
@@ -114,15 +121,17 @@ impl Client {
                 (data.len() <= room).then_some(())?;
             }
             Some(())
-        };
+        });
         let whole =
             timeout_at(deadline.min(Instant::now() + reading.time), read).await == Ok(Some(()));
+        if whole {
+            self.connections.keep(connection);
+        }
         Ok(Reply { status: head.status, headers: head.headers, body: body.into(), whole })
     }
 }
 
-fn failure(error: legacy::Error) -> Failure {
-    let causes = std::iter::successors(error.source(), |&cause| cause.source());
-    let text = causes.map(ToString::to_string).collect::<Vec<_>>().join(": ");
-    if error.is_connect() { Failure::NotSent(text) } else { Failure::Broken(text) }
+fn with_causes(error: &(dyn Error + 'static)) -> String {
+    let causes = std::iter::successors(Some(error), |&cause| cause.source());
+    causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
