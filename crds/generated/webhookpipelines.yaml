@@ -1837,7 +1837,7 @@ spec:
                       rule: self.minReplicas <= self.maxReplicas
                   concurrency:
                     default: 32
-                    description: The most calls in flight for each worker and target.
+                    description: The most calls in flight for each worker and target. A worker divides at most 4096 among its targets.
                     maximum: 4096.0
                     minimum: 1.0
                     type: integer
