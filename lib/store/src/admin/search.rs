@@ -79,7 +79,7 @@ impl Store {
             return self.best_window(filter).await;
         }
         // Ids are not in the order of time, as the quarantine releases events late. So here a clue
-        // helps only if one window holds all of it.
+        // helps if one window holds all of it, and otherwise only by its greatest id.
         let all = self.best_window(&Filter { before: None, ..filter.clone() }).await?;
         let by_time = match filter.status.as_deref() {
             Some("dead_lettered") => {
@@ -89,12 +89,14 @@ impl Store {
         };
         let text = format!(
             "SELECT to_json(ARRAY(
-                 SELECT id FROM {by_time} e WHERE ($14 IS NULL OR id = ANY ($14))
+                 SELECT id FROM {by_time} e WHERE ($14 IS NULL OR id = ANY ($14)) AND id <= $15
                  AND ($6 IS NULL OR received_at >= $6) AND ($7 IS NULL OR received_at < $7)
                  AND ($12 IS NULL OR (received_at, id) < ((SELECT received_at FROM hookline.event WHERE id = $12), $12))
                  ORDER BY received_at DESC, id DESC LIMIT {WINDOW}))"
         );
-        self.find_one(self.filtered(&text, filter).bind((all.len() < WINDOW).then_some(all))).await
+        let greatest = all.first().copied();
+        let whole = (all.len() < WINDOW).then_some(all);
+        self.find_one(self.filtered(&text, filter).bind(whole).bind(greatest)).await
     }
 
     async fn best_window(&self, filter: &Filter) -> Result<Vec<i64>> {
