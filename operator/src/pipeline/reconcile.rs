@@ -159,6 +159,7 @@ async fn scale(
         return;
     }
     let current = rollout::replicas(workers);
+    let load = load.filter(|_| !rollout::is_replacing_pods(workers, jiff::Timestamp::now()));
     let (wanted, history) = decide(memory.scaling, Instant::now(), current, load, spec);
     if wanted != current {
         // The version makes sure that `current` is current.

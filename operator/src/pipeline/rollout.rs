@@ -2,10 +2,13 @@
 
 use super::{build::Child, read::Live};
 use crate::problem::Problem;
+use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::apps::v1::{Deployment, DeploymentStatus};
 use kube::core::ObjectMeta;
 
 pub const ROLLING_OUT: &str = "RollingOut";
+/// A rollout that has not moved for so long is no longer waited for.
+const STANDSTILL: SignedDuration = SignedDuration::from_secs(30);
 
 /// Once it has finished it stays so: adding workers later is no rollout.
 pub struct Rollout {
@@ -54,6 +57,21 @@ pub fn replicas(deployment: &Deployment) -> i32 {
     deployment.spec.as_ref().and_then(|spec| spec.replicas).unwrap_or(1)
 }
 
+/// Whether old pods are about to go. Kubernetes would give them their share of any added replicas,
+/// which would start only to be replaced in a further step.
+pub fn is_replacing_pods(deployment: &Deployment, now: Timestamp) -> bool {
+    let Some(status) = &deployment.status else { return false };
+    let mut conditions = status.conditions.iter().flatten();
+    let progress = conditions.find(|condition| condition.type_ == "Progressing");
+    let moved = progress.and_then(|progress| progress.last_update_time.as_ref());
+    status.observed_generation < deployment.metadata.generation
+        || has_old_pods(status) && moved.is_some_and(|at| now.duration_since(at.0) < STANDSTILL)
+}
+
+fn has_old_pods(status: &DeploymentStatus) -> bool {
+    status.replicas.unwrap_or(0) != status.updated_replicas.unwrap_or(0)
+}
+
 /// Drops what the cache of Deployments does not need.
 pub fn slim(deployment: &mut Deployment) {
     if let Some(spec) = &mut deployment.spec {
@@ -69,8 +87,7 @@ fn rolled_out(written: &ObjectMeta, seen: Option<&Deployment>) -> Result<(), Pro
     let status = status.filter(|status| status.observed_generation >= written.generation);
     let status = status.ok_or_else(waiting)?;
 
-    let only_new_pods = status.replicas.unwrap_or(0) == status.updated_replicas.unwrap_or(0);
-    if only_new_pods && ready(seen) >= replicas(deployment).min(1) {
+    if !has_old_pods(status) && ready(seen) >= replicas(deployment).min(1) {
         return Ok(());
     }
     let explain = |why| Problem::waiting("RolloutStuck", format!("Deployment {name}: {why}"));
@@ -97,6 +114,20 @@ mod tests {
 
     fn pods(generation: i64, all: i32, updated: i32, ready: i32) -> Value {
         json!({"observedGeneration": generation, "replicas": all, "updatedReplicas": updated, "readyReplicas": ready})
+    }
+
+    #[test]
+    fn scaling_waits_for_a_rollout_only_while_it_moves() {
+        let replacing = |mut status: Value, second| {
+            let moved = Timestamp::UNIX_EPOCH;
+            status["conditions"] =
+                json!([{"type": "Progressing", "status": "True", "lastUpdateTime": moved}]);
+            let deployment = json!({"metadata": {"generation": 2}, "status": status});
+            let now = Timestamp::from_second(second).unwrap();
+            is_replacing_pods(&serde_json::from_value(deployment).unwrap(), now)
+        };
+        assert!(replacing(pods(1, 1, 1, 1), 5) && replacing(pods(2, 2, 1, 1), 5));
+        assert!(!replacing(pods(2, 2, 1, 1), 31) && !replacing(pods(2, 5, 5, 1), 5));
     }
 
     #[test]

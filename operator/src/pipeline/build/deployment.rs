@@ -39,7 +39,7 @@ impl Blueprint<'_> {
             json!(timeouts.max().unwrap_or(0) + DRAIN_SECONDS);
         json!({"spec": {
             "selector": {"matchLabels": self.selector(Some("worker"))},
-            "strategy": {"rollingUpdate": {"maxUnavailable": "25%", "maxSurge": "50%"}},
+            "strategy": {"rollingUpdate": {"maxUnavailable": "25%", "maxSurge": "100%"}},
             "revisionHistoryLimit": 2,
             "template": template,
         }})
