@@ -53,6 +53,7 @@ control_plane() {
   until kubectl get --raw /readyz; do sleep 0.5; done
   daemon kube-controller-manager --kubeconfig kubeconfig --leader-elect=false --secure-port 0 \
     --root-ca-file node.crt --service-account-private-key-file node.key --kube-api-qps 100
+  daemon kubectl proxy
   daemon kube-scheduler --kubeconfig kubeconfig --leader-elect=false --secure-port 0
 }
 
@@ -91,7 +92,7 @@ isolate "$1"
 daemon containerd --config containerd.toml
 control_plane
 daemon kubelet --config kubelet.yaml --kubeconfig kubeconfig --hostname-override node --node-ip $address \
-  --root-dir /run/node/kubelet --cert-dir /run/node/kubelet/pki
+  --root-dir /run/kubelet --cert-dir /run/kubelet/pki
 daemon kube-proxy --kubeconfig kubeconfig --hostname-override node --cluster-cidr 10.244.0.0/24 \
   --conntrack-max-per-core 0
 volumes

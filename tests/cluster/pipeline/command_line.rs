@@ -29,13 +29,13 @@ async fn the_tools_work_for_an_editor_of_the_namespace_and_nobody_else() {
     assert!(hookline("edit", "status").await.success().contains("erp"));
     assert_eq!(hookline("edit", "dlq list -o json").await.json().as_array().unwrap().len(), 3);
     hookline("edit", "dlq replay --name repair --yes").await.success();
-    shop.kubectl("wait dlr/repair --for=condition=Complete --timeout=30s").await;
+    shop.replay_ends("repair", "Complete").await;
     shop.assert_delivered(0..3).await;
 
     hookline("edit", "dlq replay --name later --state Delivered --suspend --no-wait --yes")
         .await
         .success();
-    shop.until("dlr/later", "it is suspended", |it| {
+    shop.until("deadletterreplays/later", "it is suspended", |it| {
         condition(it, "Ready")["reason"] == "Suspended"
     })
     .await;

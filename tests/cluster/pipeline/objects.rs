@@ -6,23 +6,50 @@ use crate::support::*;
 async fn drift_is_repaired_and_nothing_else_is_touched() {
     let _release = shared_release().await;
     let shop = Shop::new("drift").await;
-    shop.deploy(json!({}), json!({})).await;
+    shop.deploy(json!({"receiver": {}}), json!({})).await;
     let untouched = async || {
-        let objects = shop.list("secret/shop-admin service/shop-worker whp/shop").await;
-        Vec::from_iter(objects.iter().map(|it| it["metadata"]["resourceVersion"].clone()))
+        let objects =
+            [shop.get("secrets/shop-admin").await, shop.get("services/shop-worker").await];
+        objects.map(|it| text(&it["metadata"]["resourceVersion"]).to_owned())
     };
-    let (before, config) = (untouched().await, shop.get("secret/shop-hookline").await);
+    let (before, config) = (untouched().await, shop.get("secrets/shop-hookline").await);
 
     shop.kubectl("delete service/shop-receiver secret/shop-hookline pdb/shop-receiver").await;
-    shop.until("secret/shop-hookline", "it is back", |it| it["data"] == config["data"]).await;
-    shop.until("pdb/shop-receiver", "it is back", |it| it["spec"]["maxUnavailable"] == 1).await;
+    shop.until("secrets/shop-hookline", "it is back", |it| it["data"] == config["data"]).await;
+    shop.until("poddisruptionbudgets/shop-receiver", "it is back", |it| {
+        it["spec"]["maxUnavailable"] == 1
+    })
+    .await;
     shop.receivers().await;
     assert_eq!(untouched().await, before);
 
     shop.kubectl("scale deployment/shop-receiver --replicas 1").await;
-    shop.until("deployment/shop-receiver", "it has two again", |it| it["spec"]["replicas"] == 2)
+    shop.until("deployments/shop-receiver", "it has two again", |it| it["spec"]["replicas"] == 2)
         .await;
     assert_eq!(shop.list("replicasets").await.len(), 2, "no pod template has changed");
+}
+
+#[tokio::test]
+async fn a_rollout_starts_all_new_pods_at_once_and_stops_none_before_they_are_ready() {
+    let _release = shared_release().await;
+    let shop = Shop::new("surge").await;
+    let on_nodes = |labels: Value| {
+        let template = json!({"nodeSelector": labels});
+        let worker = json!({"podTemplate": template, "autoscaling": {"minReplicas": 2}});
+        json!({"receiver": {"podTemplate": template}, "worker": worker})
+    };
+    shop.declare(on_nodes(json!({})), json!({})).await;
+    let all_have = async |field, count| {
+        let has = |deployment: &Value| deployment["status"][field] == count;
+        shop.list("deployments").await.into_iter().filter(has).count() == 2
+    };
+    eventually("two of each run", async || all_have("readyReplicas", 2).await).await;
+
+    // No new pod can start, so whatever happens is the rollout's first step.
+    shop.declare(on_nodes(json!({"pool": "none"})), json!({})).await;
+    eventually("each has a successor", async || all_have("replicas", 4).await).await;
+    assert!(all_have("updatedReplicas", 2).await && all_have("readyReplicas", 2).await);
+    shop.not_ready("RollingOut").await;
 }
 
 #[tokio::test]
@@ -42,7 +69,7 @@ async fn expose_makes_an_ingress_and_takes_over_nobodys() {
         pipeline["status"]["sources"][0]["url"],
         "https://hooks.example.com/webhooks/shopify"
     );
-    let ingress = shop.get("ingress/shop-receiver").await;
+    let ingress = shop.get("ingresses/shop-receiver").await;
     assert_eq!(ingress["metadata"]["annotations"]["a"], "b");
     assert_eq!(
         ingress["spec"]["tls"],
@@ -55,5 +82,5 @@ async fn expose_makes_an_ingress_and_takes_over_nobodys() {
     shop.declare(json!({"expose": route}), json!({})).await;
     shop.not_ready("GatewayApiMissing").await;
     shop.deploy(json!({}), json!({})).await;
-    assert!(shop.get("ingress/shop-receiver").await.is_null());
+    assert!(shop.get("ingresses/shop-receiver").await.is_null());
 }

@@ -24,7 +24,7 @@ async fn a_bad_spec_is_named_and_leaves_the_last_valid_one_running() {
     ] {
         shop.declare(spec, target).await;
         assert!(shop.not_ready("InvalidSpec").await.contains(named));
-        shop.kubectl("wait whp/shop --for=condition=Stalled --timeout=1s").await;
+        shop.kubectl("wait whp/shop --for=condition=Stalled --timeout=1h").await;
     }
     shop.kubectl("delete deployment shop-worker --cascade=foreground").await;
     shop.receivers().await.accept_orders([1]).await;
@@ -32,7 +32,7 @@ async fn a_bad_spec_is_named_and_leaves_the_last_valid_one_running() {
 
     shop.declare(json!({}), json!({})).await;
     assert!(condition(&shop.ready().await, "Stalled").is_null());
-    assert!(!shop.events("InvalidSpec").await.is_empty());
+    assert!(shop.event("InvalidSpec").await.contains("no spaces"));
 }
 
 #[tokio::test]

@@ -19,25 +19,21 @@ async fn pipelines_with_like_or_long_names_stay_apart() {
     }
     // All get the same webhook id, which must not count as a duplicate.
     join_all(shops.iter().zip(0..).map(async |(shop, order)| {
-        let receivers = shop.deploy(json!({"receiver": {"replicas": 1}}), json!({})).await;
+        let receivers = shop.deploy(json!({}), json!({})).await;
         receivers.accept([Webhook::order(order).id("same")]).await;
         shop.assert_delivered([order]).await;
     }))
     .await;
 
     for pair in shops.chunks(2) {
-        let ((own, url), (other, _)) = (pair[0].role().await, pair[1].role().await);
-        let psql = format!("{IN_POSTGRES} {PSQL} {url}");
-        let attempt = async |statement: String| run_with_input(&psql, &statement).await;
-        assert_eq!(
-            attempt(format!("SELECT count(*) FROM {own}.event")).await.success().trim(),
-            "1"
-        );
+        let (mut database, other) = (pair[0].database().await, pair[1].role().await);
+        assert_eq!(database.number("SELECT count(*) FROM event").await.unwrap(), 1);
         for statement in [format!("SELECT FROM {other}.event"), format!("SET ROLE {other}")] {
-            assert!(attempt(statement).await.failure().contains("permission denied"));
+            let refusal = database.number(&statement).await.unwrap_err().to_string();
+            assert!(refusal.contains("permission denied"), "{refusal}");
         }
-        let limit = "SELECT rolconnlimit FROM pg_roles WHERE rolname = current_user";
-        assert_eq!(attempt(limit.into()).await.success().trim(), "150");
+        let limit = "SELECT rolconnlimit::int8 FROM pg_roles WHERE rolname = current_user";
+        assert_eq!(database.number(limit).await.unwrap(), 150);
     }
 }
 

@@ -1,10 +1,15 @@
 //! The one release of the chart.
 
-use super::{Value, eventually, get, json, kubectl, list, run, run_with_input, text};
+use super::*;
+use sqlx::{Connection, PgConnection};
 use tokio::sync::{OnceCell, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 pub const CHART: &str = "charts/hookline";
-const IMAGES: &str = "image.tag=test,postgres.image=postgres:test,nats.image=nats:test";
+/// The release's name and namespace.
+pub const RELEASE: &str = "hookline";
+/// The tests kill processes, not the machine, so fsync would add only the stalls of a shared disk.
+const VALUES: &str =
+    "image.tag=test,postgres.image=postgres:test,nats.image=nats:test,postgres.settings.fsync=off";
 
 static TURN: RwLock<()> = RwLock::const_new(());
 
@@ -23,61 +28,59 @@ pub async fn whole_release() -> RwLockWriteGuard<'static, ()> {
 async fn install_once() {
     static INSTALLED: OnceCell<()> = OnceCell::const_new();
     let first = async || {
-        restricted_namespace("hookline").await;
+        restricted_namespace(RELEASE).await;
         install(CHART, "").await;
     };
     INSTALLED.get_or_init(first).await;
 }
 
+/// Installs or upgrades, and waits until only the new pods are left.
 pub async fn install(chart: &str, flags: &str) {
-    let helm = "helm upgrade hookline --install --reset-values --namespace hookline --wait";
-    run(&format!("{helm} {chart} --set {IMAGES} {flags}")).await.success();
+    let helm = format!("helm upgrade {RELEASE} --install --reset-values -n {RELEASE} --wait");
+    run(&format!("{helm} {chart} --set {VALUES} {flags}")).await.success();
+    eventually("the old operators are gone", async || pods(RELEASE, "operator").await.len() == 2)
+        .await;
 }
 
 pub async fn restricted_namespace(name: &str) {
     let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
     let metadata = json!({"name": name, "labels": labels});
-    let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata});
-    run_with_input("kubectl apply -f -", &namespace.to_string()).await.success();
+    apply(name, json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}))
+        .await
+        .success();
 }
 
 /// The pod of the operator that leads.
 pub async fn leader() -> Value {
-    eventually("an operator leads", async || {
-        let lease = get("-n hookline lease/hookline-operator").await;
-        let pods = list("-n hookline pods -l app.kubernetes.io/component=operator").await;
+    found("an operator leads", async || {
+        let lease = get(RELEASE, "leases/hookline-operator").await;
         let leads = |pod: &Value| {
-            pod["metadata"]["name"] == lease["spec"]["holderIdentity"]
-                && pod["status"]["containerStatuses"][0]["started"] == true
+            name(pod) == lease["spec"]["holderIdentity"] && container(pod)["started"] == true
         };
-        pods.into_iter().find(|pod| leads(pod) && pod["metadata"]["deletionTimestamp"].is_null())
+        pods(RELEASE, "operator").await.into_iter().find(|pod| leads(pod) && !is_going(pod))
     })
     .await
 }
 
-pub const IN_POSTGRES: &str = "kubectl -n hookline exec -i hookline-postgres-0 --";
-pub const PSQL: &str = "psql --quiet --no-align --tuples-only --set ON_ERROR_STOP=1";
-
 /// As the bundled server's superuser.
 pub async fn sql(statements: &str) -> String {
-    run_with_input(&format!("{IN_POSTGRES} {PSQL}"), statements).await.success().trim().into()
+    let psql = "psql --quiet --no-align --tuples-only --set ON_ERROR_STOP=1";
+    let line = format!("kubectl -n {RELEASE} exec -i hookline-postgres-0 -- {psql}");
+    run_with_input(&line, statements).await.success().trim().into()
 }
 
-/// A database whose user owns it and may do nothing else, as CloudNativePG makes them.
+/// The URL names the bundled server in a way that only pods can resolve.
+pub async fn connect(mut url: reqwest::Url) -> PgConnection {
+    let service = get(RELEASE, "services/hookline-postgres").await;
+    url.set_host(service["spec"]["clusterIP"].as_str()).unwrap();
+    found("Postgres answers", async || PgConnection::connect(url.as_str()).await.ok()).await
+}
+
+/// A database whose user owns it and may do nothing else, and its URL, as CloudNativePG makes them.
 pub async fn own_database(name: &str) -> String {
     sql(&format!(
         "CREATE ROLE {name} LOGIN PASSWORD 'made-up'; CREATE DATABASE {name} OWNER {name};"
     ))
     .await;
     format!("postgresql://{name}:made-up@hookline-postgres.hookline:5432/{name}")
-}
-
-pub async fn restarts(selection: &str) -> u64 {
-    let count = |pod: &Value| pod["status"]["containerStatuses"][0]["restartCount"].as_u64();
-    list(&format!("pods {selection}")).await.iter().filter_map(count).sum()
-}
-
-pub async fn delete_pod(pod: &Value) {
-    let (namespace, name) = (text(&pod["metadata"]["namespace"]), text(&pod["metadata"]["name"]));
-    kubectl(&format!("-n {namespace} delete pod {name} --wait=false")).await;
 }

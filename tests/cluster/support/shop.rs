@@ -3,7 +3,8 @@
 use super::*;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use hookline_tests::Output;
-use std::{process::Stdio, thread};
+use sqlx::{AssertSqlSafe, PgConnection};
+use std::{collections::BTreeSet, ops::Range, process::Stdio, thread};
 
 pub struct Shop {
     pub namespace: String,
@@ -33,45 +34,49 @@ impl Shop {
         self.run(line).await.success()
     }
 
-    pub async fn get(&self, object: &str) -> Value {
-        get(&format!("-n {} {object}", self.namespace)).await
+    pub async fn get(&self, path: &str) -> Value {
+        get(&self.namespace, path).await
     }
 
-    pub async fn list(&self, what: &str) -> Vec<Value> {
-        list(&format!("-n {} {what}", self.namespace)).await
-    }
-
-    pub async fn pods(&self, component: &str) -> Vec<Value> {
-        self.list(&format!("pods -l app.kubernetes.io/component={component}")).await
+    pub async fn list(&self, path: &str) -> Vec<Value> {
+        list(&self.namespace, path).await
     }
 
     pub async fn apply(&self, object: Value) -> Output {
-        run_with_input(&format!("kubectl -n {} apply -f -", self.namespace), &object.to_string())
-            .await
+        apply(&self.namespace, object).await
     }
 
     pub async fn secret(&self, name: &str, values: Value) {
         self.apply(object("v1", "Secret", name, json!({"stringData": values}))).await.success();
     }
 
-    pub async fn secret_value(&self, name: &str, key: &str) -> String {
-        let secret = self.get(&format!("secret/{name}")).await;
-        String::from_utf8(BASE64_STANDARD.decode(text(&secret["data"][key])).unwrap()).unwrap()
+    async fn database_url(&self) -> reqwest::Url {
+        let secret = self.get(&format!("secrets/{}-hookline", self.name)).await;
+        let url = BASE64_STANDARD.decode(text(&secret["data"]["HOOKLINE_DATABASE_URL"])).unwrap();
+        str::from_utf8(&url).unwrap().parse().unwrap()
     }
 
-    /// The pipeline's role, which is also its schema.
-    pub async fn role(&self) -> (String, reqwest::Url) {
-        let secret = format!("{}-hookline", self.name);
-        let url: reqwest::Url =
-            self.secret_value(&secret, "HOOKLINE_DATABASE_URL").await.parse().unwrap();
-        (url.username().into(), url)
+    /// The pipeline's role, which is also its schema and its stream.
+    pub async fn role(&self) -> String {
+        self.database_url().await.username().into()
     }
 
-    /// The minimal pipeline, with these fields in its spec and those in its target.
+    /// Logs in as the pods do, with the pipeline's tables on the search path.
+    pub async fn database(&self) -> Database {
+        let mut database = Database(connect(self.database_url().await).await);
+        let enter = "SELECT length(set_config('search_path', nspname, false))::int8
+                     FROM pg_namespace WHERE nspowner = current_user::regrole";
+        database.number(enter).await.unwrap();
+        database
+    }
+
+    /// The minimal pipeline, with these fields in its spec and those in its target. To spare the
+    /// node it has one receiver, unless `spec` sets `receiver`.
     pub fn resource(&self, spec: Value, target: Value) -> Value {
         let secrets = json!([{"name": "shopify", "key": "secret"}]);
         let sources = json!([{"name": "shopify", "provider": "Shopify", "secretRefs": secrets}]);
-        let spec = merged(merged(json!({"sources": sources}), self.erp.spec(target)), spec);
+        let least = json!({"sources": sources, "receiver": {"replicas": 1}});
+        let spec = merged(merged(least, self.erp.spec(target)), spec);
         object(API, "WebhookPipeline", &self.name, json!({"spec": spec}))
     }
 
@@ -81,10 +86,10 @@ impl Shop {
 
     /// The minimal pipeline under so many names.
     pub async fn declare_copies(&self, count: usize) {
+        let minimal = self.resource(json!({"receiver": {}}), json!({}));
         let named = |n| json!({"metadata": {"name": format!("shop-{n}")}});
-        let copies = (0..count).map(|n| merged(self.resource(json!({}), json!({})), named(n)));
-        let list = json!({"apiVersion": "v1", "kind": "List", "items": Vec::from_iter(copies)});
-        self.apply(list).await.success();
+        let copies = (0..count).map(|n| merged(minimal.clone(), named(n)));
+        create_all(&self.namespace, "webhookpipelines", copies).await;
     }
 
     /// Declares the pipeline, and returns its receivers once they answer.
@@ -99,23 +104,19 @@ impl Shop {
         self.apply(object(API, "DeadLetterReplay", name, json!({"spec": spec}))).await.success();
     }
 
-    /// Waits until `object` passes `test`, and returns it.
-    pub async fn until(&self, object: &str, what: &str, test: impl Fn(&Value) -> bool) -> Value {
-        eventually_within(seconds(120), what, async || {
-            let found = self.get(object).await;
-            if !test(&found) {
-                // Each look starts a kubectl.
-                tokio::time::sleep(millis(750)).await;
-                return None;
-            }
-            Some(found)
-        })
-        .await
+    pub async fn until(&self, path: &str, what: &str, test: impl Fn(&Value) -> bool) -> Value {
+        until(&self.namespace, path, what, test).await
     }
 
-    /// The same for the pipeline.
+    /// Waits until the pipeline passes `test`, and returns it.
     pub async fn wait(&self, what: &str, test: impl Fn(&Value) -> bool) -> Value {
-        self.until(&format!("whp/{}", self.name), what, test).await
+        self.until(&format!("webhookpipelines/{}", self.name), what, test).await
+    }
+
+    /// Waits for a replay's condition as its users do, and returns its status.
+    pub async fn replay_ends(&self, name: &str, condition: &str) -> Value {
+        self.kubectl(&format!("wait dlr/{name} --for=condition={condition} --timeout=1h")).await;
+        self.get(&format!("deadletterreplays/{name}")).await["status"].take()
     }
 
     pub async fn ready(&self) -> Value {
@@ -131,30 +132,59 @@ impl Shop {
     /// Asserts that the target has accepted these orders, each once, and that no more will come.
     pub async fn assert_delivered(&self, orders: impl IntoIterator<Item = u64>) {
         let orders = Vec::from_iter(orders);
-        self.erp.wait_for_successes(orders.len()).await;
+        self.delivers(orders.len()).await;
         self.drained().await;
         let delivered = self.erp.orders();
         assert!(delivered == orders, "{} delivered, not these {}", delivered.len(), orders.len());
     }
 
+    /// The same for orders sent before and by a `Traffic`, which must have met no refusal.
+    pub async fn assert_none_lost_or_repeated(
+        &self,
+        receivers: &Receivers,
+        earlier: Range<u64>,
+        sent: Sent,
+    ) {
+        assert_eq!(sent.refusals, [""; 0]);
+        receivers.accept_orders(sent.late.clone()).await;
+        let orders = BTreeSet::from_iter(earlier.chain(sent.accepted).chain(sent.late));
+        self.assert_delivered(orders).await;
+        assert_eq!(self.erp.count(), self.erp.successes().len(), "a call was cut short");
+    }
+
+    /// Waits until the target has accepted so many calls.
+    pub async fn delivers(&self, count: usize) {
+        let reached = async || self.erp.count() >= count && self.erp.successes().len() >= count;
+        eventually(&format!("{count} calls have succeeded"), reached).await;
+    }
+
     /// The status may lag, so this asks Postgres.
     pub async fn drained(&self) {
-        let (_, url) = self.role().await;
-        let schemas = "SELECT nspname FROM pg_namespace WHERE nspowner = current_user::regrole";
-        let query = format!("{schemas} \\gset\nSELECT count(*) FROM :nspname.delivery");
-        let psql = format!("{IN_POSTGRES} {PSQL} {url}");
-        let open = async || run_with_input(&psql, &query).await.stdout.trim() == "0";
-        eventually_within(seconds(120), "no delivery is open", open).await;
+        let mut database = self.database().await;
+        let none = async || database.number("SELECT count(*) FROM delivery").await.unwrap() == 0;
+        eventually("no delivery is open", none).await;
     }
 
     pub async fn receivers(&self) -> Receivers {
-        Receivers::behind(&self.get(&format!("service/{}-receiver", self.name)).await).await
+        Receivers::behind(&self.get(&format!("services/{}-receiver", self.name)).await).await
     }
 
-    /// The notes of the pipeline's Events with this reason.
-    pub async fn events(&self, reason: &str) -> Vec<String> {
-        let events = self.list(&format!("events --field-selector reason={reason}")).await;
-        events.iter().map(|event| text(&event["message"]).into()).collect()
+    /// Waits for an Event with this reason, and returns the note of the first.
+    pub async fn event(&self, reason: &str) -> String {
+        let first = async || self.events(reason).await.into_iter().next();
+        text(&found(reason, first).await["message"]).into()
+    }
+
+    pub async fn events(&self, reason: &str) -> Vec<Value> {
+        self.list(&format!("events?fieldSelector=reason={reason}")).await
+    }
+}
+
+pub struct Database(PgConnection);
+
+impl Database {
+    pub async fn number(&mut self, query: &str) -> sqlx::Result<i64> {
+        sqlx::query_scalar(AssertSqlSafe(query)).fetch_one(&mut self.0).await
     }
 }
 
@@ -167,7 +197,7 @@ impl Drop for Shop {
                 format!("kubectl -n {namespace} get hookline -o jsonpath={{..status}}"),
                 format!("kubectl -n {namespace} get pods,events"),
                 format!("kubectl -n {namespace} {logs}"),
-                format!("kubectl -n hookline {logs}"),
+                format!("kubectl -n {RELEASE} {logs}"),
             ] {
                 let output = command(&line).output().map(|it| it.stdout).unwrap_or_default();
                 let output = String::from_utf8_lossy(&output);
@@ -175,7 +205,9 @@ impl Drop for Shop {
                 Vec::from_iter(notable.take(40)).iter().rev().for_each(|line| eprintln!("{line}"));
             }
         }
-        let mut delete = command(&format!("kubectl delete namespace {namespace} --wait=false"));
+        // Deleting the namespace would cost the control plane far more.
+        let mut delete =
+            command(&format!("kubectl -n {namespace} delete whp,dlr --all --wait=false"));
         let _ = delete.stdout(Stdio::null()).stderr(Stdio::null()).status();
     }
 }

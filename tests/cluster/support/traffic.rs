@@ -1,13 +1,19 @@
 //! The provider's side.
 
-use super::{SECRET, Value, Webhook, eventually, seconds, text};
+use super::{SECRET, Value, Webhook, eventually, found, millis, seconds, text};
 use futures::{StreamExt, stream};
 use hookline_tests::http;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
-use tokio::sync::oneshot;
+use std::time::{Duration, Instant};
+use tokio::sync::{Semaphore, oneshot};
 use tokio::task::{JoinHandle, JoinSet};
-use tokio::time::interval;
+use tokio::time::{MissedTickBehavior, interval};
+
+/// A little less than the receiver's deadline for a commit.
+const COMMIT_DEADLINE: Duration = millis(2500);
+/// A machine that cannot take the rate slows the sender down.
+const MOST_IN_FLIGHT: usize = 64;
 
 /// The base URL of a pipeline's Service.
 pub struct Receivers(pub String);
@@ -27,7 +33,7 @@ impl Receivers {
             let answer = async || {
                 Some(webhook.post(&self.0).await.unwrap().status()).filter(|it| *it != 503)
             };
-            assert_eq!(eventually("the webhook is stored", answer).await, 200);
+            assert_eq!(found("the webhook is stored", answer).await, 200);
         };
         stream::iter(webhooks).for_each_concurrent(32, send).await;
     }
@@ -41,12 +47,21 @@ impl Receivers {
 pub struct Traffic {
     secret: Arc<Mutex<&'static str>>,
     stop: oneshot::Sender<()>,
-    sender: JoinHandle<Vec<Result<u64, String>>>,
+    sender: JoinHandle<Vec<(u64, Answer)>>,
 }
 
+enum Answer {
+    Accepted,
+    Late,
+    Refused(String),
+}
+
+#[derive(Default)]
 pub struct Sent {
     /// The orders that got a 200, sorted.
     pub accepted: Vec<u64>,
+    /// Those that got a 503 because their commit took too long, as it can on a starved machine.
+    pub late: Vec<u64>,
     pub refusals: Vec<String>,
 }
 
@@ -60,18 +75,20 @@ impl Traffic {
             let pooled = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
             let clients = [pooled, http().clone()];
             let (mut ticks, mut requests) = (interval(seconds(1) / per_second), JoinSet::new());
+            let places = Arc::new(Semaphore::new(MOST_IN_FLIGHT));
+            ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
             for order in first_order.. {
                 ticks.tick().await;
+                let place = places.clone().acquire_owned().await;
                 if stopped.try_recv() != Err(oneshot::error::TryRecvError::Empty) {
                     break;
                 }
                 let webhook = Webhook::order(order).signed_with(&current.lock().unwrap());
-                requests.spawn(send(
-                    clients[order as usize % 2].clone(),
-                    url.clone(),
-                    webhook,
-                    order,
-                ));
+                let answer = send(clients[order as usize % 2].clone(), url.clone(), webhook);
+                requests.spawn(async move {
+                    let _place = place;
+                    (order, answer.await)
+                });
             }
             requests.join_all().await
         });
@@ -84,11 +101,12 @@ impl Traffic {
 
     pub async fn stop(self) -> Sent {
         drop(self.stop);
-        let mut sent = Sent { accepted: Vec::new(), refusals: Vec::new() };
-        for answer in self.sender.await.unwrap() {
+        let mut sent = Sent::default();
+        for (order, answer) in self.sender.await.unwrap() {
             match answer {
-                Ok(order) => sent.accepted.push(order),
-                Err(why) => sent.refusals.push(why),
+                Answer::Accepted => sent.accepted.push(order),
+                Answer::Late => sent.late.push(order),
+                Answer::Refused(why) => sent.refusals.push(format!("order {order}: {why}")),
             }
         }
         sent.accepted.sort_unstable();
@@ -96,17 +114,13 @@ impl Traffic {
     }
 }
 
-async fn send(
-    client: reqwest::Client,
-    url: String,
-    webhook: Webhook,
-    order: u64,
-) -> Result<u64, String> {
-    let headers = HashMap::<_, _>::from_iter(webhook.headers);
+async fn send(client: reqwest::Client, url: String, webhook: Webhook) -> Answer {
+    let (headers, start) = (HashMap::<_, _>::from_iter(webhook.headers), Instant::now());
     let request = client.post(url + &webhook.path).headers((&headers).try_into().unwrap());
-    match request.body(webhook.body).timeout(seconds(20)).send().await {
-        Ok(answer) if answer.status() == 200 => Ok(order),
-        Ok(answer) => Err(format!("order {order}: {}", answer.status())),
-        Err(error) => Err(format!("order {order}: {error:?}")),
+    match request.body(webhook.body).timeout(super::PATIENCE).send().await {
+        Ok(answer) if answer.status() == 200 => Answer::Accepted,
+        Ok(answer) if answer.status() == 503 && start.elapsed() > COMMIT_DEADLINE => Answer::Late,
+        Ok(answer) => Answer::Refused(answer.status().to_string()),
+        Err(error) => Answer::Refused(format!("{error:?}")),
     }
 }

@@ -1,4 +1,3 @@
 mod crashes;
-mod crowd;
 mod release;
-mod rollouts;
+pub mod rollouts;

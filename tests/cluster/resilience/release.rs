@@ -13,7 +13,7 @@ async fn pipelines_and_data_outlast_the_release() {
     receivers.accept([order.clone()]).await;
 
     run("helm uninstall hookline --namespace hookline --wait").await.success();
-    assert!(!shop.get("whp/shop").await.is_null());
+    assert!(!shop.get("webhookpipelines/shop").await.is_null());
     // What an older release would have left.
     let older = json!([{"op": "remove", "path": "/spec/versions/0/additionalPrinterColumns"}]);
     kubectl(&format!("patch {CRD} --type json --field-manager helm --patch {older}")).await;
@@ -27,17 +27,20 @@ async fn pipelines_and_data_outlast_the_release() {
         "--set watchNamespaces={survivor},networkPolicy.enabled=true",
     )
     .await;
-    assert!(get(CRD).await["spec"]["versions"][0]["additionalPrinterColumns"].is_array());
+    assert!(shop.kubectl("get whp").await.contains("BACKLOG"), "the CRD is not upgraded");
     let operator = "--as system:serviceaccount:hookline:hookline-operator";
     outsider.run(&format!("auth can-i get secrets {operator}")).await.failure();
     outsider.declare(json!({}), json!({})).await;
 
     shop.deploy(json!({}), json!({})).await.accept([order, Webhook::order(1)]).await;
     shop.assert_delivered([0, 1]).await;
-    assert!(!shop.get("networkpolicy/shop-hookline").await.is_null());
-    assert_eq!(outsider.get("whp/shop").await["status"], json!({"observedGeneration": -1}));
+    assert!(!shop.get("networkpolicies/shop-hookline").await.is_null());
+    assert_eq!(
+        outsider.get("webhookpipelines/shop").await["status"],
+        json!({"observedGeneration": -1})
+    );
 
     install(CHART, "").await;
     outsider.ready().await;
-    assert!(shop.get("networkpolicy/shop-hookline").await.is_null());
+    shop.until("networkpolicies/shop-hookline", "the policy goes", Value::is_null).await;
 }
