@@ -39,9 +39,9 @@ impl Body {
         self.slice(&self.index()?.document)
     }
 
-    /// Whether the body is a JSON object. Unlike [`Self::json`], this does not read it again.
-    pub fn is_object(&self) -> bool {
-        self.index().is_some_and(|index| self.raw(&index.document).starts_with(b"{"))
+    /// The text that [`Self::json`] would scan, for a caller that parses it anyway.
+    pub fn text(&self) -> Option<&str> {
+        text(self.bytes())
     }
 
     /// A top-level member. Of repeated keys the last counts, as in most parsers.
@@ -90,7 +90,7 @@ impl Index {
             let start = part.as_ptr().addr() - bytes.as_ptr().addr();
             start as u32..(start + part.len()) as u32
         };
-        let document = str::from_utf8(bytes).ok()?.trim_start_matches('\u{feff}').trim_ascii();
+        let document = text(bytes)?;
         let mut members = Vec::new();
         if document.starts_with('{') {
             scan(document, |key, value| members.push((range(key), range(value))))?;
@@ -151,6 +151,10 @@ impl<'a> Json<'a> {
         }
         self.as_str().filter(|text| !text.is_empty())
     }
+}
+
+fn text(bytes: &[u8]) -> Option<&str> {
+    Some(str::from_utf8(bytes).ok()?.trim_start_matches('\u{feff}').trim_ascii())
 }
 
 /// Whether a JSON string, quotes included, stands for `key`.

@@ -1,6 +1,7 @@
 //! Decodes the needed parts of a JSON body into CEL values, which borrow its text.
 //!
-//! Each level is split into raw pieces first, so that numbers are read from their digits.
+//! One pass finds those parts. A part that is needed whole is then split into raw pieces level by
+//! level, so that its numbers are read from their digits.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -10,8 +11,8 @@ use cel::common::types::{
     CelBool, CelDouble, CelInt, CelList, CelMap, CelMapKey, CelNull, CelString, CelUInt,
 };
 use cel::common::value::Val;
-use serde::Deserializer;
-use serde::de::{self, MapAccess, SeqAccess, Visitor};
+use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::Shape;
@@ -19,67 +20,146 @@ use super::decimal::{self, Exact};
 use crate::Body;
 
 pub const NOT_JSON: &str = "the body is not JSON";
+const UNREADABLE: &str = "reads a string that is not valid Unicode, or a number out of range";
+const TOO_MUCH: &str = "reads more than 500000 values of the body, or too much of it too deeply";
+const TOO_DEEP: &str = "reads a part of the body that nests more than 64 deep";
+const INEXACT: &str = "reads a number with more digits than can be kept exact";
 const MAX_DEPTH: usize = 64;
 const MAX_VALUES: usize = 500_000;
-/// A piece is scanned once for each level above it. This bounds a body that is both huge and deep.
+/// A raw piece is scanned once for each level above it. This bounds one that is both huge and deep.
 const MAX_SCANNED: usize = 512 << 20;
 
 pub type Decoded<'a> = Result<Box<dyn Val + 'a>, &'static str>;
 
 pub fn decode<'a>(body: &'a Body, shape: &Shape) -> Decoded<'a> {
-    let mut decoder = Decoder::default();
-    if !body.is_object() {
-        return decoder.value(body.json().ok_or(NOT_JSON)?.raw(), shape, 0);
-    }
-    let mut members = HashMap::new();
-    for (name, value) in body.members() {
-        if let Some(shape) = shape.field(&name) {
-            members.insert(CelMapKey::String(name.into()), decoder.value(value.raw(), shape, 1)?);
-        }
-    }
-    Ok(Box::new(CelMap::from(members)))
+    let mut progress = Progress { values: 0, scanned: 0, failure: UNREADABLE };
+    let mut parser = serde_json::Deserializer::from_str(body.text().ok_or(NOT_JSON)?);
+    let value = Part { progress: &mut progress, shape, depth: 0 }.deserialize(&mut parser);
+    value
+        .and_then(|value| parser.end().map(|()| value))
+        .map_err(|_| body.json().map_or(NOT_JSON, |_| progress.failure))
 }
 
-#[derive(Default)]
-struct Decoder {
+struct Progress {
     values: usize,
     scanned: usize,
+    /// Why decoding stopped, if the body is well formed.
+    failure: &'static str,
 }
 
-impl Decoder {
-    /// `raw` is known to be well formed.
-    fn value<'a>(&mut self, raw: &'a str, shape: &Shape, depth: usize) -> Decoded<'a> {
-        self.values += 1;
-        self.scanned += raw.len();
-        if self.values > MAX_VALUES || self.scanned > MAX_SCANNED {
-            return Err("reads more than 500000 values of the body, or too much of it too deeply");
-        }
-        Ok(match raw.as_bytes()[0] {
-            b'{' | b'[' if depth >= MAX_DEPTH => {
-                return Err("reads a part of the body that nests more than 64 deep");
-            }
-            b'{' | b'[' => {
-                let mut failure = NOT_JSON;
-                let level = Level { decoder: self, shape, depth: depth + 1, failure: &mut failure };
-                serde_json::Deserializer::from_str(raw)
-                    .deserialize_any(level)
-                    .map_err(|_| failure)?
-            }
-            b'"' => Box::new(CelString::from(string(raw)?)),
-            b't' | b'f' => Box::new(CelBool::from(raw == "true")),
-            b'n' => Box::new(CelNull),
-            _ => number(raw).ok_or("reads a number with more digits than can be kept exact")?,
-        })
+/// One value of the body, and what is needed of it.
+struct Part<'p> {
+    progress: &'p mut Progress,
+    shape: &'p Shape,
+    depth: usize,
+}
+
+impl Part<'_> {
+    fn inner<'p>(&'p mut self, shape: &'p Shape) -> Part<'p> {
+        Part { progress: self.progress, shape, depth: self.depth + 1 }
+    }
+
+    fn fail<E: de::Error>(&mut self, failure: &'static str) -> E {
+        self.progress.failure = failure;
+        E::custom(failure)
+    }
+
+    fn require<E: de::Error>(&mut self, holds: bool, failure: &'static str) -> Result<(), E> {
+        if holds { Ok(()) } else { Err(self.fail(failure)) }
     }
 }
 
-fn string(raw: &str) -> Result<Cow<'_, str>, &'static str> {
-    if raw.contains('\\') {
-        serde_json::from_str(raw)
-            .map(Cow::Owned)
-            .map_err(|_| "reads a string that is not valid Unicode")
+impl<'a> DeserializeSeed<'a> for Part<'_> {
+    type Value = Box<dyn Val + 'a>;
+
+    fn deserialize<D: Deserializer<'a>>(mut self, parser: D) -> Result<Self::Value, D::Error> {
+        self.progress.values += 1;
+        let Progress { values, scanned, .. } = *self.progress;
+        self.require(values <= MAX_VALUES && scanned <= MAX_SCANNED, TOO_MUCH)?;
+        if !self.shape.is_whole() {
+            return parser.deserialize_any(self);
+        }
+        let raw = <&RawValue>::deserialize(parser)?.get();
+        self.progress.scanned += raw.len();
+        if raw.starts_with(|first: char| first == '-' || first.is_ascii_digit()) {
+            return number(raw).ok_or_else(|| self.fail(INEXACT));
+        }
+        serde_json::Deserializer::from_str(raw).deserialize_any(self).map_err(de::Error::custom)
+    }
+}
+
+impl<'a> Visitor<'a> for Part<'_> {
+    type Value = Box<dyn Val + 'a>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("JSON")
+    }
+
+    fn visit_map<A: MapAccess<'a>>(mut self, mut map: A) -> Result<Self::Value, A::Error> {
+        self.require(self.depth < MAX_DEPTH, TOO_DEEP)?;
+        let mut members = HashMap::new();
+        while let Some(quoted) = map.next_key::<&RawValue>()? {
+            // A name that is not Unicode fails only the expressions that need every member.
+            let name = string(quoted.get());
+            let Some(shape) = self.shape.field(name.as_deref().unwrap_or(quoted.get())) else {
+                map.next_value::<IgnoredAny>()?;
+                continue;
+            };
+            let name = CelMapKey::String(name.ok_or_else(|| self.fail(UNREADABLE))?.into());
+            members.insert(name, map.next_value_seed(self.inner(shape))?);
+        }
+        Ok(Box::new(CelMap::from(members)))
+    }
+
+    fn visit_seq<A: SeqAccess<'a>>(mut self, mut list: A) -> Result<Self::Value, A::Error> {
+        self.require(self.depth < MAX_DEPTH, TOO_DEEP)?;
+        let mut items = Vec::new();
+        if let Some(shape) = self.shape.element() {
+            while let Some(item) = list.next_element_seed(self.inner(shape))? {
+                items.push(item);
+            }
+        } else {
+            IgnoredAny.visit_seq(list)?;
+        }
+        Ok(Box::new(CelList::from(items)))
+    }
+
+    fn visit_borrowed_str<E>(self, text: &'a str) -> Result<Self::Value, E> {
+        Ok(Box::new(CelString::from(text)))
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
+        Ok(Box::new(CelString::from(text.to_owned())))
+    }
+
+    fn visit_bool<E>(self, flag: bool) -> Result<Self::Value, E> {
+        Ok(Box::new(CelBool::from(flag)))
+    }
+
+    fn visit_unit<E>(self) -> Result<Self::Value, E> {
+        Ok(Box::new(CelNull))
+    }
+
+    // Numbers come this way only if their value cannot reach a result.
+
+    fn visit_i64<E>(self, int: i64) -> Result<Self::Value, E> {
+        Ok(Box::new(CelInt::from(int)))
+    }
+
+    fn visit_u64<E: de::Error>(self, uint: u64) -> Result<Self::Value, E> {
+        i64::try_from(uint).map_or(Ok(Box::new(CelUInt::from(uint))), |int| self.visit_i64(int))
+    }
+
+    fn visit_f64<E>(self, double: f64) -> Result<Self::Value, E> {
+        Ok(Box::new(CelDouble::from(double)))
+    }
+}
+
+fn string(quoted: &str) -> Option<Cow<'_, str>> {
+    if quoted.contains('\\') {
+        serde_json::from_str(quoted).ok().map(Cow::Owned)
     } else {
-        Ok(raw[1..raw.len() - 1].into())
+        Some(quoted[1..quoted.len() - 1].into())
     }
 }
 
@@ -100,60 +180,9 @@ fn number(raw: &str) -> Option<Box<dyn Val>> {
             .trim_matches('0')
             .to_owned()
     };
-    if raw.contains(['.', 'e', 'E']) && digits(raw) == digits(&format!("{double:e}")) {
+    let is_short = raw.len() <= f64::DIGITS as usize && double.is_normal();
+    if is_short || raw.contains(['.', 'e', 'E']) && digits(raw) == digits(&format!("{double:e}")) {
         return Some(Box::new(CelDouble::from(double)));
     }
     Some(Box::new(Exact(decimal::parse(raw)?)))
-}
-
-/// One object or list.
-struct Level<'d> {
-    decoder: &'d mut Decoder,
-    shape: &'d Shape,
-    depth: usize,
-    failure: &'d mut &'static str,
-}
-
-impl Level<'_> {
-    fn fail<E: de::Error>(&mut self, failure: &'static str) -> E {
-        *self.failure = failure;
-        E::custom(failure)
-    }
-}
-
-impl<'a> Visitor<'a> for Level<'_> {
-    type Value = Box<dyn Val + 'a>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object or a list")
-    }
-
-    fn visit_map<A: MapAccess<'a>>(mut self, mut map: A) -> Result<Self::Value, A::Error> {
-        let mut members = HashMap::new();
-        while let Some((name, value)) = map.next_entry::<&RawValue, &RawValue>()? {
-            let name = string(name.get()).map_err(|failure| self.fail(failure))?;
-            if let Some(shape) = self.shape.field(&name) {
-                let value = self
-                    .decoder
-                    .value(value.get(), shape, self.depth)
-                    .map_err(|failure| self.fail(failure))?;
-                members.insert(CelMapKey::String(name.into()), value);
-            }
-        }
-        Ok(Box::new(CelMap::from(members)))
-    }
-
-    fn visit_seq<A: SeqAccess<'a>>(mut self, mut list: A) -> Result<Self::Value, A::Error> {
-        let mut items = Vec::new();
-        while let Some(item) = list.next_element::<&RawValue>()? {
-            if let Some(shape) = self.shape.element() {
-                items.push(
-                    self.decoder
-                        .value(item.get(), shape, self.depth)
-                        .map_err(|failure| self.fail(failure))?,
-                );
-            }
-        }
-        Ok(Box::new(CelList::from(items)))
-    }
 }

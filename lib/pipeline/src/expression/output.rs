@@ -27,7 +27,8 @@ pub fn text(value: &dyn Val) -> Result<String, ExecutionError> {
     }
     Ok(match json(value)? {
         null if null == "null" => String::new(),
-        json => serde_json::from_str(&json).unwrap_or(json),
+        quoted if quoted.starts_with('"') => serde_json::from_str(&quoted).map_err(refuse)?,
+        json => json,
     })
 }
 

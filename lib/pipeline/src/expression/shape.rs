@@ -8,7 +8,7 @@ use cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValu
 
 use super::Expression;
 
-/// The default needs only the value's presence, and its content if it is a scalar.
+/// The default needs only the value's presence and kind, and its content if it is a string.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Shape {
     whole: bool,
@@ -30,6 +30,10 @@ impl Shape {
         let mut demands = Demands(vec![("body", Self::default())]);
         demands.need(tree, &WHOLE);
         demands.unbind()
+    }
+
+    pub(super) fn is_whole(&self) -> bool {
+        self.whole
     }
 
     /// What is needed of an object's member. Iterating or counting an object needs all of it.

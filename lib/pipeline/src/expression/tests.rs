@@ -225,6 +225,20 @@ fn only_what_is_read_is_decoded() {
 }
 
 #[test]
+fn what_is_not_read_must_be_well_formed_and_no_more() {
+    let odd = r#"{"a": {"\ud800": 1, "id": 2}, "text": "\ud800", "far": 1e999, "wide": 1.5e-400}"#;
+    assert_eq!(on("[body.a.id, has(body.wide)]", odd).unwrap(), "[2,true]");
+    assert_eq!(on("body.id", "\u{feff}{\"id\": 1}\r\n").unwrap(), "1");
+    fails("body.a", odd, "not valid Unicode");
+    fails("size(body.text)", odd, "not valid Unicode");
+    fails("body.far", odd, "more digits");
+    fails("body.wide", odd, "more digits");
+    for broken in [r#"{"id": 1, "a": [}"#, r#"{"id": 1} {}"#, r#"{"id": 1e999, "a": tru}"#] {
+        fails("body.id", broken, "the body is not JSON");
+    }
+}
+
+#[test]
 fn decoding_less_never_changes_a_result() {
     const STEPS: &[&str] = &[
         "X.lines;",

@@ -24,10 +24,7 @@ fn members_are_read_exactly() {
 #[test]
 fn what_is_not_an_object_has_no_members() {
     let array = Body::new("[1]");
-    assert_eq!(
-        (array.json().map(Json::raw), array.is_object(), array.get("0")),
-        (Some("[1]"), false, None)
-    );
+    assert_eq!((array.json().map(Json::raw), array.get("0")), (Some("[1]"), None));
     for bytes in [
         &b""[..],
         b"{\"id\":1",
@@ -71,11 +68,12 @@ fn damaged_documents_are_read_as_a_full_parser_reads_them() {
                 *value
             );
         }
-        objects += usize::from(body.is_object());
+        let is_object = parsed.as_ref().is_some_and(Value::is_object);
+        objects += usize::from(is_object);
         for profile in &profiles {
             let found = profile.identify(&request, &body).id.is_some()
                 | profile.entity(profile.sample().topic, &body).is_some();
-            assert!(!found || body.is_object());
+            assert!(!found || is_object);
         }
     }
     assert!(objects > 100);
