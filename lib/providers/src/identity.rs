@@ -84,11 +84,11 @@ impl Fields {
         present.try_for_each(|(field, value)| field.write(value, headers, body))
     }
 
-    pub fn reads(&self, name: &HeaderName) -> bool {
+    pub fn headers(&self) -> impl Iterator<Item = &HeaderName> {
         let fields =
             [&self.id, &self.topic, &self.account, &self.api_version].into_iter().flatten();
-        let mut fields = fields.chain(self.action.iter().map(|(_, field)| field));
-        fields.any(|field| matches!(field, Field::Header(header) if header == name))
+        let fields = fields.chain(self.action.iter().map(|(_, field)| field));
+        fields.filter_map(|field| if let Field::Header(name) = field { Some(name) } else { None })
     }
 }
 

@@ -38,7 +38,9 @@ pub struct Profile {
     /// Hookline signs in the first.
     pub(crate) dialects: Vec<Dialect>,
     pub(crate) decode_key: KeyDecoder,
-    /// Lower-case header names to keep; a final `*` stands for any ending.
+    /// The headers that are always kept: the content type, and those that identify an event.
+    pub(crate) labels: Vec<HeaderName>,
+    /// Further lower-case header names to keep; a final `*` stands for any ending.
     pub(crate) metadata: Vec<String>,
     pub(crate) retry_window: Duration,
     pub(crate) compares_bodies: bool,
@@ -81,9 +83,13 @@ pub enum Received {
 impl Profile {
     /// The defaults, which each provider's file overrides.
     pub(crate) fn new(name: &'static str, dialects: impl Into<Vec<Dialect>>) -> Self {
+        let dialects = dialects.into();
+        let identifying = dialects.iter().flat_map(|dialect| dialect.fields.headers());
+        let labels = identifying.filter(|name| !is_withheld(&dialects, name)).cloned();
         Self {
             name,
-            dialects: dialects.into(),
+            labels: labels.chain([CONTENT_TYPE]).collect(),
+            dialects,
             decode_key: KeyFormat::Text.decoder(),
             metadata: Vec::new(),
             retry_window: Duration::from_hours(72),
@@ -224,14 +230,8 @@ impl Profile {
         let listed = |pattern: &String| {
             pattern.strip_suffix('*').map_or(text == pattern, |start| text.starts_with(start))
         };
-        let own = || {
-            self.metadata.iter().any(listed)
-                || self.dialects.iter().any(|dialect| dialect.fields.reads(name))
-        };
-        let withheld = || {
-            never_forwarded(text) || self.dialects.iter().any(|dialect| dialect.scheme.owns(name))
-        };
-        name == CONTENT_TYPE || own() && !withheld()
+        self.labels.contains(name)
+            || self.metadata.iter().any(listed) && !is_withheld(&self.dialects, name)
     }
 
     /// Whether a header must be kept to verify and identify the request again later. Metadata is
@@ -239,8 +239,7 @@ impl Profile {
     pub fn is_evidence(&self, name: &HeaderName) -> bool {
         let needs = |Dialect { scheme, fields }: &Dialect| {
             scheme.owns(name)
-                || scheme.content.headers().any(|signed| signed == name)
-                || fields.reads(name)
+                || scheme.content.headers().chain(fields.headers()).any(|read| read == name)
         };
         self.dialects.iter().any(needs) || self.is_metadata(name)
     }
@@ -255,6 +254,10 @@ impl Profile {
             .find(|dialect| headers.contains_key(&dialect.scheme.header))
             .unwrap_or(&self.dialects[0])
     }
+}
+
+fn is_withheld(dialects: &[Dialect], name: &HeaderName) -> bool {
+    dialects.iter().any(|dialect| dialect.scheme.owns(name)) || never_forwarded(name.as_str())
 }
 
 pub(crate) fn never_forwarded(header: &str) -> bool {
