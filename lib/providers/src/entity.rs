@@ -44,13 +44,16 @@ pub(crate) fn plural(resource: &str) -> String {
 
 /// An instant, an integer or plain text. Versions of different kinds are incomparable.
 ///
-/// Equal versions display alike, and `Version::from` reads that text back.
+/// Equal versions display alike, and `Version::from` reads that text back. An ambiguous local time
+/// displays as its earliest meaning.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Version(Kind);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Kind {
-    Instant(Timestamp),
+    /// The earliest and the latest that it can mean. They differ for a local time in the hour that
+    /// is repeated when clocks go back.
+    Instant(Timestamp, Timestamp),
     Integer(i128),
     Text(String),
 }
@@ -58,7 +61,7 @@ enum Kind {
 impl Version {
     pub fn instant(&self) -> Option<Timestamp> {
         match self.0 {
-            Kind::Instant(instant) => Some(instant),
+            Kind::Instant(earliest, _) => Some(earliest),
             _ => None,
         }
     }
@@ -71,26 +74,26 @@ impl Version {
     pub(crate) fn in_zone(value: Option<Json>, zone: &TimeZone) -> Option<Self> {
         let version = Self::of(value)?;
         let Kind::Text(text) = &version.0 else { return Some(version) };
-        let instant =
-            text.parse::<civil::DateTime>().ok().and_then(|time| zone.to_timestamp(time).ok());
-        Some(instant.map_or(version, Self::from))
+        let instant = text.parse::<civil::DateTime>().ok().and_then(|time| {
+            let time = zone.to_ambiguous_timestamp(time);
+            Some(Kind::Instant(time.earlier().ok()?, time.later().ok()?))
+        });
+        Some(instant.map_or(version, Self))
     }
 }
 
 impl From<&str> for Version {
     fn from(text: &str) -> Self {
-        let number = text.parse().ok().map(Kind::Integer);
-        Self(
-            number
-                .or_else(|| text.parse().ok().map(Kind::Instant))
-                .unwrap_or_else(|| Kind::Text(text.into())),
-        )
+        let number = text.parse::<i128>().ok().map(Self::from);
+        number
+            .or_else(|| text.parse::<Timestamp>().ok().map(Self::from))
+            .unwrap_or_else(|| Self(Kind::Text(text.into())))
     }
 }
 
 impl From<Timestamp> for Version {
     fn from(instant: Timestamp) -> Self {
-        Self(Kind::Instant(instant))
+        Self(Kind::Instant(instant, instant))
     }
 }
 
@@ -103,7 +106,9 @@ impl From<i128> for Version {
 impl PartialOrd for Version {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         match (&self.0, &other.0) {
-            (Kind::Instant(a), Kind::Instant(b)) => Some(a.cmp(b)),
+            (a, b) if a == b => Some(Ordering::Equal),
+            (Kind::Instant(_, a), Kind::Instant(b, _)) if a < b => Some(Ordering::Less),
+            (Kind::Instant(a, _), Kind::Instant(_, b)) if a > b => Some(Ordering::Greater),
             (Kind::Integer(a), Kind::Integer(b)) => Some(a.cmp(b)),
             (Kind::Text(a), Kind::Text(b)) => Some(a.cmp(b)),
             _ => None,
@@ -114,7 +119,7 @@ impl PartialOrd for Version {
 impl fmt::Display for Version {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
-            Kind::Instant(instant) => write!(f, "{instant}"),
+            Kind::Instant(earliest, _) => write!(f, "{earliest}"),
             Kind::Integer(number) => write!(f, "{number}"),
             Kind::Text(text) => f.write_str(text),
         }

@@ -81,6 +81,19 @@ fn recharge_can_be_read_in_another_zone() {
 }
 
 #[test]
+fn a_time_in_the_repeated_hour_is_older_only_if_both_its_meanings_are() {
+    let version = |time: &str| {
+        let body =
+            Body::new(format!(r#"{{"charge":{{"id":1,"updated_at":"2027-11-07T{time}"}}}}"#));
+        profiles::recharge().entity("charge/paid", &body).unwrap().version.unwrap()
+    };
+    let is_superseded =
+        |time, confirmed| version(time) < Version::from(&*version(confirmed).to_string());
+    assert!(!is_superseded("01:10:00", "01:50:00") && !is_superseded("01:50:00", "01:10:00"));
+    assert!(is_superseded("00:59:00", "01:10:00") && is_superseded("01:50:00", "02:00:00"));
+}
+
+#[test]
 fn stripe() {
     let snapshot =
         r#"{"created":1790000000,"data":{"object":{"id":"cs_1","object":"checkout.session"}}}"#;
