@@ -33,7 +33,7 @@ impl Tls {
             let key = PrivateKeyDer::from_pem_slice(at.secret(&from.secret_key_ref)?);
             let key =
                 at.accept(key.map_err(|_| "must hold a PEM private key without a passphrase"))?;
-            let identity = CertifiedKey::from_der(chain?, key, &provider());
+            let identity = CertifiedKey::from_der(chain?, key, provider());
             at.accept(
                 identity
                     .map_err(|error| format!("is not a usable key for certificateFrom: {error}")),
@@ -44,9 +44,9 @@ impl Tls {
 
     /// `Tls::default()` gives the configuration of a target without `tls`.
     pub fn client_config(&self, system_roots: &Arc<RootCertStore>) -> ClientConfig {
-        let builder = ClientConfig::builder_with_provider(provider().into())
+        let builder = ClientConfig::builder_with_provider(provider().clone())
             .with_safe_default_protocol_versions()
-            .expect("ring supports the default versions")
+            .expect("the provider supports the default versions")
             .with_root_certificates(self.roots.as_ref().unwrap_or(system_roots).clone());
         match &self.identity {
             Some(identity) => builder
@@ -62,10 +62,6 @@ fn certificates(from: &Option<ValueFrom>, at: &Checker) -> Option<Vec<Certificat
     at.accept(found.filter(|found| !found.is_empty()).ok_or("must hold PEM certificates"))
 }
 
-#[allow(
-    deprecated,
-    reason = "ring lacks post-quantum key exchange, but it is what kube and NATS use"
-)]
-fn provider() -> CryptoProvider {
-    rustls::crypto::ring::default_provider()
+fn provider() -> &'static Arc<CryptoProvider> {
+    CryptoProvider::get_default().expect("the process installs a provider when it starts")
 }
