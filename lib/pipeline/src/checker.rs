@@ -1,6 +1,7 @@
 //! Collects errors while a spec is compiled, so that one run finds them all.
 
 use std::cell::RefCell;
+use std::collections::HashSet;
 use std::fmt::Display;
 use std::time::Duration;
 
@@ -15,6 +16,8 @@ pub(crate) struct Checker<'a> {
     path: String,
     secrets: &'a Secrets,
     errors: &'a RefCell<Vec<FieldError>>,
+    /// The fields of `errors`.
+    failed: &'a RefCell<HashSet<String>>,
 }
 
 impl Checker<'_> {
@@ -23,8 +26,8 @@ impl Checker<'_> {
         secrets: &Secrets,
         build: impl FnOnce(&Checker) -> Option<T>,
     ) -> Result<T, Vec<FieldError>> {
-        let errors = RefCell::default();
-        let built = build(&Checker { path: String::new(), secrets, errors: &errors });
+        let (errors, failed) = (RefCell::default(), &RefCell::default());
+        let built = build(&Checker { path: String::new(), secrets, errors: &errors, failed });
         let errors = errors.into_inner();
         built.filter(|_| errors.is_empty()).ok_or(errors)
     }
@@ -49,12 +52,13 @@ impl Checker<'_> {
 
     /// Records an error, unless this field has one already.
     pub fn fail(&self, message: impl Display) {
-        if !self.errors.borrow().iter().any(|error| error.field == self.path) {
+        if !self.failed.borrow().contains(&self.path) {
             self.fail_again(message);
         }
     }
 
     pub fn fail_again(&self, message: impl Display) {
+        self.failed.borrow_mut().insert(self.path.clone());
         self.errors.borrow_mut().push(FieldError::new(&self.path, message));
     }
 

@@ -18,6 +18,7 @@ use crate::{FieldError, Invalid, Pipeline, Secrets, compile, secret_refs};
 
 #[cfg(test)]
 mod tests;
+mod yaml;
 
 const KINDS: [&str; 3] = ["WebhookPipeline", "DeadLetterReplay", "Secret"];
 
@@ -78,13 +79,12 @@ impl Manifest {
 
     /// Adds a file. Refuses bad YAML and fields that are unknown, missing or mistyped; values are judged when compiled.
     pub fn read(&mut self, text: &str) -> Result<(), Invalid> {
-        let mut errors = Vec::new();
-        let documents = serde_yaml::Deserializer::from_str(text.trim_start_matches('\u{feff}'));
-        for (index, document) in documents.enumerate() {
-            let document = to_json(document)
-                .map_err(|error| FieldError::new("", format!("invalid YAML: {error}")))?;
-            errors.extend(self.add(document, index + 1));
-        }
+        let documents = yaml::documents(text)
+            .map_err(|error| FieldError::new("", format!("invalid YAML: {error}")))?;
+        let errors: Vec<_> = (1..)
+            .zip(documents)
+            .flat_map(|(number, document)| self.add(document, number))
+            .collect();
         if errors.is_empty() { Ok(()) } else { Err(Invalid(errors)) }
     }
 
@@ -166,12 +166,6 @@ struct SecretDocument {
     metadata: ObjectMeta,
     data: BTreeMap<String, String>,
     string_data: BTreeMap<String, String>,
-}
-
-fn to_json(document: serde_yaml::Deserializer) -> Result<Value, Box<dyn std::error::Error>> {
-    let mut yaml = serde_yaml::Value::deserialize(document)?;
-    yaml.apply_merge()?;
-    Ok(serde_json::to_value(yaml)?)
 }
 
 fn read<T: DeserializeOwned>(schema: &Schema, mut document: Value) -> Result<T, Vec<FieldError>> {

@@ -37,8 +37,9 @@ fn files_as_people_save_them_read_alike() {
     let variants = [
         clean().replace('\n', "\r\n"),
         format!("\u{feff}{}", clean()),
+        format!("\u{feff}{PIPELINE}---\n\u{feff}{SECRET}\u{feff}---\n"),
         format!("# comment\n---\n---\n# empty\n---\n{SECRET}...\n---\n{PIPELINE}---\n"),
-        format!("{}---\napiVersion: v1\nkind: ConfigMap\ndata: {{1: [x]}}\n", clean()),
+        format!("{}---\napiVersion: v1\nkind: ConfigMap\ndata: {{1: [x], ~: !Ref y}}\n", clean()),
         format!("apiVersion: v1\nkind: List\nitems:\n{}{}", item(PIPELINE), item(SECRET)),
         format!(
             "{PIPELINE}      topics:\n  retention: {{events: 14d}}\nstatus: {{backlog: many}}\n---\n{SECRET}"
@@ -92,7 +93,15 @@ fn mistakes_are_named_and_secrets_are_not() {
         ),
         ("name: erp", "name: erp\n      filter: !has(body.id)", "filter: must be a string"),
         ("name: erp", "name: erp\n      name: wms", "duplicate entry"),
-        ("  targets:", "\ttargets:", "line 9"),
+        (
+            "  targets:",
+            "\ttargets:",
+            "line 9 column 1, while scanning for the next token; indent with spaces",
+        ),
+        ("---\n", "", "put a line of --- between resources"),
+        ("name: erp", "name: erp\n      topics: [*]", "put quotes around"),
+        ("http://erp/orders", "{{ .Values.url }}", "spec.targets[0].url: must be a string"),
+        ("hush}", "987654987654987654987654987654}", "line 16 column 22 needs quotes"),
         (
             "{name: shop}",
             "{name: shop, namspace: a}",
