@@ -1,6 +1,7 @@
 //! The `hookline` command.
 
 mod check;
+mod input;
 mod output;
 mod send;
 mod serve;
@@ -48,7 +49,7 @@ async fn main() -> ExitCode {
         .expect("no provider is installed yet");
     let result = match Command::parse() {
         Command::Dev(args) => args.run().await,
-        Command::Check(args) => check::run(args).await,
+        Command::Check(args) => check::run(args),
         Command::Send(args) => send::run(args).await,
         Command::Sink(args) => sink::run(args).await,
         Command::Tool(command) => {

@@ -1,12 +1,14 @@
 //! Where to post and how to sign: from a manifest, or from flags.
 
+use std::env;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use hookline_pipeline::manifest;
 use hookline_providers::{Key, Profile, profiles};
 use reqwest::Url;
+
+use crate::input::{choose_source, read_text};
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -49,19 +51,10 @@ impl Endpoint {
     }
 
     fn from_manifest(file: &Path, name: Option<&str>, url: Url) -> anyhow::Result<Self> {
-        let text =
-            fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
-        let pipeline =
-            manifest::load(&text).with_context(|| format!("{} is not valid", file.display()))?;
-        let source = match (name, &pipeline.sources[..]) {
-            (Some(name), _) => pipeline.source(name),
-            (None, [only]) => Some(only),
-            (None, _) => pipeline.source_at(url.path()).map(|(source, _)| source),
-        };
-        let Some(source) = source else {
-            let names: Vec<_> = pipeline.sources.iter().map(|source| &*source.name).collect();
-            bail!("--source must be one of: {}", names.join(", "));
-        };
+        let pipeline = manifest::load(&read_text(file)?)
+            .with_context(|| format!("{} is not valid", file.display()))?;
+        let at_url = pipeline.source_at(url.path()).map(|(source, _)| &*source.name);
+        let source = choose_source(&pipeline, name.or(at_url))?;
         Ok(Self {
             profile: source.profile.clone(),
             keys: source.keys.clone(),

@@ -1,5 +1,6 @@
 //! Keeps a running process on the last valid version of its manifest.
 
+use crate::input::read_text;
 use anyhow::{Context, Result, ensure};
 use hookline_pipeline::{Pipeline, manifest};
 use hookline_runtime::{prepare, warn_seldom};
@@ -13,11 +14,7 @@ use tokio::{sync::watch, time::sleep};
 const POLL: Duration = Duration::from_millis(500);
 
 pub fn load(file: &Path) -> Result<Pipeline> {
-    manifest::load(&read(file)?).with_context(|| file.display().to_string())
-}
-
-fn read(file: &Path) -> Result<String> {
-    std::fs::read_to_string(file).with_context(|| file.display().to_string())
+    manifest::load(&read_text(file)?).with_context(|| file.display().to_string())
 }
 
 pub struct Follower {
@@ -60,7 +57,7 @@ impl Follower {
 
     /// A pipe can be read only once, and a file that is being replaced may be missing.
     fn reread(&self) -> Option<String> {
-        self.file.is_file().then(|| read(&self.file).ok())?
+        self.file.is_file().then(|| read_text(&self.file).ok())?
     }
 
     fn compile(&self, text: &str) -> Result<Arc<Pipeline>> {

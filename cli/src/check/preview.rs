@@ -1,0 +1,174 @@
+//! What each target would get for an event.
+
+use std::fs;
+use std::io::{self, Write};
+
+use anyhow::{Context, Result, bail};
+use hookline_crds::{TargetSpec, WebhookPipeline};
+use hookline_pipeline::{Arrival, Body, Dedup, Origin, Payload, Pipeline, Plan, Source, Target};
+use hookline_providers::Identity;
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::input::choose_source;
+use crate::output::printable;
+
+const EVENT_FIELDS: &str = "source topic account dedupKey entity version warning";
+const TARGET_FIELDS: &str = "outcome reason method url idempotencyKey cost bytes body warning";
+
+#[derive(clap::Args)]
+pub struct Flags {
+    /// Show what each target would get for this body: a file, or a JSON object
+    #[arg(long, value_name = "BODY")]
+    pub event: Option<String>,
+    /// The event's topic, unless the provider puts it in the body
+    #[arg(long, requires = "event")]
+    topic: Option<String>,
+    /// The source it comes from, if there are several
+    #[arg(long, requires = "event")]
+    source: Option<String>,
+    /// The shop or account it comes from
+    #[arg(long, requires = "event")]
+    account: Option<String>,
+    /// A further header of the event
+    #[arg(short = 'H', long = "header", value_name = "NAME: VALUE", requires = "event", value_parser = header)]
+    headers: Vec<(HeaderName, HeaderValue)>,
+}
+
+fn header(text: &str) -> Result<(HeaderName, HeaderValue)> {
+    let (name, value) = text.split_once(':').context("there is no colon")?;
+    Ok((name.trim().parse()?, HeaderValue::from_bytes(value.trim().as_bytes())?))
+}
+
+#[derive(Serialize)]
+pub struct Preview {
+    event: Value,
+    targets: Vec<Value>,
+}
+
+impl Preview {
+    pub fn new(
+        resource: &WebhookPipeline,
+        pipeline: &Pipeline,
+        body: &str,
+        flags: &Flags,
+    ) -> Result<Self> {
+        let source = choose_source(pipeline, flags.source.as_deref())?;
+        let arrival = arrive(source, read_body(body)?, flags)?;
+        let targets = pipeline.targets.iter().zip(&resource.spec.targets);
+        Ok(Self {
+            event: describe(source, &arrival),
+            targets: targets
+                .map(|(target, spec)| outcome(target, spec, source, &arrival))
+                .collect(),
+        })
+    }
+
+    pub fn print(&self, out: &mut impl Write) -> io::Result<()> {
+        print_block(out, "event", &self.event, EVENT_FIELDS)?;
+        self.targets.iter().try_for_each(|target| {
+            let title = format!("target {}", target["name"].as_str().unwrap_or_default());
+            print_block(out, &title, target, TARGET_FIELDS)
+        })
+    }
+}
+
+fn read_body(event: &str) -> Result<Body> {
+    if event.trim_start().starts_with('{') {
+        return Ok(Body::new(event.to_owned()));
+    }
+    Ok(Body::new(fs::read(event).with_context(|| format!("cannot read {event}"))?))
+}
+
+/// Takes the body as intake would, under the headers that its provider would send.
+fn arrive(source: &Source, body: Body, flags: &Flags) -> Result<Arrival> {
+    if body.bytes().len() > source.max_body_size {
+        bail!("the receiver would answer 413: the body is larger than maxBodySize");
+    }
+    let identity = Identity {
+        id: Some("example-webhook-id".into()),
+        topic: flags.topic.as_deref().map(Into::into),
+        account: flags.account.as_deref().map(Into::into),
+        api_version: None,
+    };
+    let mut headers =
+        HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
+    // What the provider would put in the body is for the given body to say.
+    source.profile.label(&identity, &mut headers, &mut Value::Null)?;
+    headers.extend(HeaderMap::from_iter(flags.headers.clone()));
+    let arrival = source.identify(
+        &headers,
+        body,
+        flags.topic.as_deref().unwrap_or_default(),
+        Origin::Webhook,
+    );
+    if !source.allows(&arrival.account) {
+        bail!(
+            "the receiver would answer 403: {:?} is not in the source's accounts; see --account",
+            arrival.account
+        );
+    }
+    Ok(arrival)
+}
+
+fn describe(source: &Source, arrival: &Arrival) -> Value {
+    let entity = source.entity(&arrival.event(source));
+    json!({
+        "source": source.name,
+        "topic": arrival.topic,
+        "account": Some(&arrival.account).filter(|account| !account.is_empty()),
+        "dedupKey": match &arrival.dedup {
+            Dedup::Key { key, .. } => key,
+            Dedup::TopicAndBody { .. } => "(the topic and the body)",
+        },
+        "entity": entity.as_ref().map(|entity| &entity.key),
+        "version": entity.as_ref().and_then(|entity| Some(entity.version.as_ref()?.to_string())),
+        "warning": arrival.failed_expression.as_ref().map(|error| format!("{error}; the default applies")),
+    })
+}
+
+fn outcome(target: &Target, spec: &TargetSpec, source: &Source, arrival: &Arrival) -> Value {
+    let no_call = |outcome, reason: String| json!({"name": target.name, "outcome": outcome, "reason": reason});
+    if !target.wants(&source.name, &arrival.topic) {
+        return no_call("not_routed", "sources and topics do not match".into());
+    }
+    let call = match target.plan(&arrival.event(source)) {
+        Plan::Skip(reason) => return no_call("skip", reason.into()),
+        Plan::Fail(error) => return no_call("dead_letter", error.to_string()),
+        Plan::Send(call) => call,
+    };
+    let url = match spec.url_from {
+        Some(_) => format!(
+            "(urlFrom){}",
+            &call.url.path()[target.url.path().trim_end_matches('/').len()..]
+        ),
+        None => call.url.to_string(),
+    };
+    let text = |value: &HeaderValue| String::from_utf8_lossy(value.as_bytes()).into_owned();
+    json!({
+        "name": target.name,
+        "outcome": if call.hold.is_some() { "hold" } else { "send" },
+        "reason": call.hold.map(|hold| hold.to_string()),
+        "method": call.method.as_str(),
+        "url": url,
+        "contentType": call.content_type.as_ref().map(text),
+        "idempotencyKey": call.idempotency_key.as_ref().map(text),
+        "cost": call.cost.map(|cost| cost.to_string()),
+        "body": spec.transform.as_ref().map(|_| String::from_utf8_lossy(&call.body)),
+        "bytes": call.body.len(),
+        "warning": (target.payload == Payload::Current).then_some("the given body stands in for the API's current one"),
+    })
+}
+
+fn print_block(out: &mut impl Write, title: &str, values: &Value, fields: &str) -> io::Result<()> {
+    writeln!(out, "\n{title}")?;
+    fields.split(' ').filter(|field| !values[field].is_null()).try_for_each(|field| {
+        let value = &values[field];
+        writeln!(
+            out,
+            "  {field:<16}{}",
+            value.as_str().map_or_else(|| value.to_string(), printable)
+        )
+    })
+}
