@@ -10,7 +10,6 @@ run:
 test:
 	@scripts/install test
 	@scripts/test
-	@scripts/test --ignored --test-threads 1 ::alone_
 	@tests/cluster/run
 
 lint:
@@ -22,6 +21,7 @@ lint:
 # The fault suite at length: make soak SOAK_MINUTES=30 SEED=7
 soak:
 	@scripts/install soak
+	@scripts/test --ignored --test-threads 1 ::idle_machine_
 	@scripts/test --ignored --nocapture faults::soak
 
 # make bench ARGS='rate backlog --rounds 5'; ARGS=--help lists the scenarios.

@@ -1,20 +1,15 @@
 //! An outage pauses a backlog; a poison event does not.
 
 use hookline_tests::*;
-use tokio::time::sleep;
 
 /// The whole retry schedule takes under a third of a second.
 async fn impatient(erp: &Target, cooldown: &str) -> Pipeline {
-    let retry =
-        json!({"maxAttempts": 3, "initialDelay": "100ms", "maxDelay": "100ms", "maxAge": "2s"});
+    let retry = json!({"maxAttempts": 3, "initialDelay": "100ms", "maxDelay": "100ms"});
     Pipeline::to(erp, json!({"retry": retry, "circuitBreaker": {"cooldown": cooldown}})).await
 }
 
 async fn opens(pipeline: &Pipeline) {
-    eventually("the breaker opens", async || {
-        pipeline.count("target WHERE opened_at IS NOT NULL").await == 1
-    })
-    .await;
+    pipeline.until_count("target WHERE opened_at IS NOT NULL", 1).await;
 }
 
 /// Has a backlog meet a target that answers `status` for a long while, and returns how many dead letters that made.
@@ -26,16 +21,21 @@ async fn dead_letters_after_outage(status: u16) -> u64 {
     let _workers = tokio::join!(pipeline.worker(), pipeline.worker());
     opens(&pipeline).await;
 
-    sleep(seconds(1)).await;
-    let before = erp.count();
-    let start = std::time::Instant::now();
+    pipeline.until_count("delivery WHERE leased_until IS NOT NULL", 0).await;
+    let (start, before) = (std::time::Instant::now(), erp.count());
     let probes = erp.wait_for(before + 8).await.len() - before;
     assert!(start.elapsed() >= millis(300) * (probes as u32 - 2), "more than probes got through");
+    let charged = pipeline.count("delivery WHERE attempts > 0 OR age_ms > 0").await;
+    assert!(charged <= 5, "the outage counts towards maxAttempts or maxAge of {charged}");
     erp.answer(|_| Reply::status(200).after(millis(100)));
 
     pipeline.settled().await;
     let successes = erp.successes();
-    assert!(successes[..8].iter().all(|call| call.in_flight < 7), "the backlog stampeded");
+    for call in &successes {
+        // From two, the calls in flight may double every half second.
+        let allowed = 2.0 * 4_f64.powf((call.at - successes[0].at).as_secs_f64());
+        assert!(call.in_flight as f64 <= allowed.ceil(), "the backlog stampeded");
+    }
     let dead = pipeline.count("dead_letter").await;
     assert_eq!(successes.len() as u64 + dead, 200);
     dead

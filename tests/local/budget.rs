@@ -6,7 +6,6 @@ use std::collections::HashSet;
 async fn budgeted(erp: &Target, limit: &str, per: &str, attempts: u32) -> Pipeline {
     let settings = json!({
         "budget": {"cost": "body.total", "limit": limit, "per": per},
-        "timeout": "2s",
         "retry": {"maxAttempts": attempts, "initialDelay": "50ms", "maxDelay": "50ms"},
         "circuitBreaker": {"enabled": false},
     });
@@ -35,8 +34,10 @@ async fn racing_workers_spend_exactly_the_budget_through_timeouts_retries_and_a_
     })
     .await;
     // In floating point, thirty times 0.10 is more than 3.
-    let mut pipeline = budgeted(&erp, "3.00", "24h", 10).await;
-    pipeline.edit(|spec| spec["worker"] = json!({"concurrency": 6}));
+    let mut pipeline = budgeted(&erp, "3.00", "24h", 100).await;
+    pipeline.edit(|spec| {
+        (spec["worker"], spec["targets"][0]["timeout"]) = (json!({"concurrency": 6}), json!("2s"))
+    });
     let (receiver, workers) = pipeline.fleet(3).await;
 
     erp.hold();
@@ -67,9 +68,9 @@ async fn a_definite_refusal_frees_its_cost() {
 }
 
 #[tokio::test]
-async fn a_timeout_stays_charged_and_its_replay_is_not_charged_again() {
+async fn an_unanswered_call_stays_charged_and_its_replay_is_not_charged_again() {
     let erp =
-        Target::answering(|call| if call.index == 0 { Reply::hang() } else { 200.into() }).await;
+        Target::answering(|call| if call.index == 0 { Reply::reset() } else { 200.into() }).await;
     let pipeline = budgeted(&erp, "100", "24h", 1).await;
     let hookline = pipeline.dev().await;
     hookline.accept(&order(1, "60")).await;

@@ -110,6 +110,10 @@ async fn a_job_that_is_published_again_makes_one_call() {
         consumer().await.is_some_and(|it| it.num_waiting > 0)
     })
     .await;
+    eventually("the receiver publishes", async || {
+        receiver.metrics().await.sum("hookline_nats_up", &[]) == 1.0
+    })
+    .await;
     let mut jobs = nats.subscribe(format!("{schema}.erp")).await.unwrap();
     nats.flush().await.unwrap();
 

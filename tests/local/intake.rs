@@ -69,8 +69,7 @@ async fn fifty_racing_copies_over_two_receivers_make_one_delivery() {
 
     for id in 1..=5 {
         let webhook = Webhook::order(id);
-        let answers = join_all((0..50).map(|copy| receivers[copy % 2].send(&webhook))).await;
-        assert_eq!(answers, [200; 50]);
+        join_all((0..50).map(|copy| receivers[copy % 2].accept_unrefused(&webhook))).await;
     }
 
     pipeline.settled().await;
@@ -214,11 +213,14 @@ async fn the_size_limit_holds_for_a_body_of_unannounced_length() {
     assert_eq!(erp.calls().iter().map(|call| call.body.len()).collect::<Vec<_>>(), [1024]);
 }
 
-/// Sends raw bytes, and returns the start of the status line.
+/// Sends raw bytes, again after a 503, and returns the start of the status line.
 async fn exchange(hookline: &Hookline, request: &[u8]) -> String {
-    let mut stream = TcpStream::connect(hookline.address("webhooks")).await.unwrap();
-    stream.write_all(request).await.unwrap();
-    let mut status = [0; 12];
-    stream.read_exact(&mut status).await.unwrap();
-    String::from_utf8_lossy(&status).into()
+    eventually("the receiver decides", async || {
+        let mut stream = TcpStream::connect(hookline.address("webhooks")).await.unwrap();
+        stream.write_all(request).await.unwrap();
+        let mut status = [0; 12];
+        stream.read_exact(&mut status).await.unwrap();
+        (&status != b"HTTP/1.1 503").then(|| String::from_utf8_lossy(&status).into())
+    })
+    .await
 }

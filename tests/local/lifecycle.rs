@@ -18,6 +18,7 @@ async fn a_terminated_worker_finishes_its_calls_and_repeats_none() {
     erp.wait_for(4).await;
 
     workers[0].signal(Signal::TERM);
+    workers[0].wait_for_logs("stopping", 1).await;
     sleep(seconds(1)).await;
     assert!(workers[0].is_running(), "it left its calls behind");
     erp.release();
@@ -70,6 +71,7 @@ async fn a_worker_frozen_past_its_lease_cannot_overwrite_a_later_outcome() {
 
     // The frozen worker reports while its successor's call is in flight.
     erp.hold();
+    pipeline.end_leases().await;
     let _successor = pipeline.worker().await;
     let calls = erp.wait_for(2).await;
     frozen[0].signal(Signal::CONT);
@@ -129,7 +131,7 @@ async fn a_changed_manifest_takes_effect_without_refusing_a_request() {
     let settings = json!({"retry": {"maxAttempts": 100, "initialDelay": "200ms", "maxDelay": "1s"}, "circuitBreaker": {"cooldown": "200ms"}});
     let mut pipeline = Pipeline::to(&wrong, settings).await;
     let (receiver, _workers) = pipeline.fleet(1).await;
-    assert_eq!(receiver.send(&Webhook::order(0)).await, 200);
+    receiver.accept(&Webhook::order(0)).await;
     wrong.wait_for(1).await;
 
     pipeline.edit(|spec| {
@@ -139,7 +141,7 @@ async fn a_changed_manifest_takes_effect_without_refusing_a_request() {
     pipeline.migrate().await;
     let mut sent = 1;
     eventually("the new target is called", async || {
-        assert_eq!(receiver.send(&Webhook::order(sent)).await, 200);
+        receiver.accept_unrefused(&Webhook::order(sent)).await;
         sent += 1;
         crm.count() > 0
     })

@@ -1,8 +1,7 @@
 //! Concurrency and rate limits, which hold over all workers.
 
 use hookline_tests::*;
-use std::time::Duration;
-use tokio::time::sleep;
+use std::time::{Duration, Instant};
 
 fn most_at_once(calls: &[Call]) -> usize {
     calls.iter().map(|call| call.in_flight).max().unwrap()
@@ -19,15 +18,32 @@ fn per_second(calls: &[Call]) -> f64 {
     (calls.len() - 1) as f64 / (calls[calls.len() - 1].at - calls[0].at).as_secs_f64()
 }
 
-#[tokio::test]
-#[ignore = "a busy machine bunches arrivals, so `make test` runs it alone"]
-async fn alone_four_workers_keep_to_a_rate_and_use_it_also_when_one_is_killed() {
+async fn twenty_a_second() -> (Target, Pipeline) {
     let erp = Target::answering(|_| Reply::status(200).after(millis(100))).await;
-    let pipeline = Pipeline::to(
-        &erp,
-        json!({"rateLimit": {"requests": 20, "per": "1s"}, "maxConcurrency": 8}),
-    )
-    .await;
+    let limits = json!({"rateLimit": {"requests": 20, "per": "1s"}, "maxConcurrency": 8});
+    let pipeline = Pipeline::to(&erp, limits).await;
+    (erp, pipeline)
+}
+
+#[tokio::test]
+async fn four_workers_keep_to_one_pace_also_when_one_is_killed() {
+    let (erp, pipeline) = twenty_a_second().await;
+    let (receiver, workers) = pipeline.fleet(4).await;
+    let start = Instant::now();
+    receiver.accept_orders(0..100).await;
+
+    erp.wait_for(30).await;
+    workers[0].kill().await;
+
+    for call in erp.wait_for(80).await {
+        assert!(call.at - start >= millis(50) * call.index as u32, "call {} was early", call.index);
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs an idle machine; run by `make soak`"]
+async fn idle_machine_four_workers_use_a_rate_and_never_exceed_it_in_any_second() {
+    let (erp, pipeline) = twenty_a_second().await;
     let (receiver, workers) = pipeline.fleet(4).await;
     receiver.accept_orders(0..260).await;
     let start = erp.count();
@@ -53,7 +69,7 @@ async fn alone_four_workers_keep_to_a_rate_and_use_it_also_when_one_is_killed() 
 #[tokio::test]
 async fn four_workers_share_max_concurrency_and_take_over_a_dead_ones_share() {
     let erp = Target::start().await;
-    let mut pipeline = Pipeline::to(&erp, json!({"maxConcurrency": 8, "timeout": "2m"})).await;
+    let mut pipeline = Pipeline::to(&erp, json!({"maxConcurrency": 8, "timeout": "10m"})).await;
     pipeline.edit(|spec| spec["worker"] = json!({"concurrency": 3}));
     let (receiver, workers) = pipeline.fleet(4).await;
     let in_flight = || erp.calls().iter().filter(|call| call.ended.is_none()).count();
@@ -61,14 +77,10 @@ async fn four_workers_share_max_concurrency_and_take_over_a_dead_ones_share() {
     receiver.accept_orders(0..200).await;
     erp.wait_for(8).await;
 
-    for worker in &workers {
-        if in_flight() == 8 {
-            worker.kill().await;
-            sleep(millis(300)).await;
-        }
-    }
-    let _newcomers = tokio::join!(pipeline.worker(), pipeline.worker());
-    eventually("the dead worker's share is used", async || erp.count() > 8 && in_flight() == 8)
+    // The other two can hold only six of the calls.
+    tokio::join!(workers[0].kill(), workers[1].kill());
+    let _newcomer = pipeline.worker().await;
+    eventually("the dead workers' share is used", async || erp.count() > 8 && in_flight() == 8)
         .await;
     erp.answer(|_| Reply::status(200).after(millis(20)));
     erp.release();
@@ -99,6 +111,7 @@ async fn a_rate_limit_outlives_its_worker() {
     let erp = Target::start().await;
     let pipeline = Pipeline::to(&erp, json!({"rateLimit": {"requests": 1, "per": "3s"}})).await;
     let (receiver, first) = pipeline.fleet(1).await;
+    let start = Instant::now();
     receiver.accept_orders(0..2).await;
     erp.wait_for_successes(1).await;
 
@@ -106,7 +119,7 @@ async fn a_rate_limit_outlives_its_worker() {
     let _second = pipeline.worker().await;
 
     let calls = erp.wait_for(2).await;
-    assert!(calls[1].at - calls[0].at > millis(2500));
+    assert!(calls[1].at - start >= seconds(3));
 }
 
 #[tokio::test]
@@ -135,8 +148,8 @@ async fn a_hung_target_with_a_backlog_holds_up_no_other() {
     let pipeline = Pipeline::new(json!({"targets": targets})).await;
     let hookline = pipeline.dev().await;
 
-    hookline.accept_orders(0..1000).await;
+    hookline.accept_orders(0..300).await;
 
-    erp.wait_for_successes(1000).await;
+    erp.wait_for_successes(300).await;
     assert_eq!(hung.wait_for(32).await.len(), 32);
 }

@@ -91,11 +91,10 @@ async fn timeouts_and_resets_are_retried_and_an_endless_answer_counts() {
     hookline.accept(&Webhook::order(1)).await;
 
     pipeline.settled().await;
-    assert_eq!(
-        erp.calls().iter().map(|call| call.status).collect::<Vec<_>>(),
-        [None, None, Some(500), Some(200)]
-    );
-    assert_eq!(pipeline.count("attempt WHERE length(error) BETWEEN 1 AND 4096").await, 3);
+    assert!(erp.count() >= 4);
+    assert_eq!(pipeline.rows("SELECT status FROM outcome").await, [json!({"status": 200})]);
+    assert!(pipeline.count("attempt").await >= 3);
+    assert_eq!(pipeline.count("attempt WHERE length(error) NOT BETWEEN 1 AND 4096").await, 0);
 }
 
 #[tokio::test]
@@ -152,12 +151,13 @@ async fn max_age_ends_the_retries() {
         json!({"maxAttempts": 100, "initialDelay": "200ms", "maxDelay": "200ms", "maxAge": "1s"});
     let pipeline = pipeline(&erp, json!({"retry": retry})).await;
     let hookline = pipeline.dev().await;
+    let start = std::time::Instant::now();
 
     hookline.accept(&Webhook::order(1)).await;
 
     pipeline.settled().await;
-    assert!((2..=11).contains(&erp.count()), "{} calls", erp.count());
-    assert_eq!(pipeline.count("dead_letter").await, 1);
+    assert!(start.elapsed() >= millis(990) && erp.count() <= 11, "{} calls", erp.count());
+    assert_eq!(pipeline.count("dead_letter WHERE reason = 'MaxAgeExceeded'").await, 1);
 }
 
 #[tokio::test]

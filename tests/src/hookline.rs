@@ -1,9 +1,9 @@
 //! The binary under test: as a server, or as a tool.
 
-use crate::{ADMIN_TOKEN, Metrics, PATIENCE, Process, Signal, Webhook, eventually, http};
+use crate::{ADMIN_TOKEN, Metrics, PATIENCE, Process, Signal, Webhook, eventually, http, seconds};
 use futures::{StreamExt, stream};
 use serde_json::Value;
-use std::{collections::HashMap, env, ops::Deref, path::PathBuf, process::Command};
+use std::{collections::HashMap, env, ops::Deref, path::PathBuf, process::Command, time::Instant};
 
 /// `HOOKLINE_BIN`, or else the one that Cargo built with this program.
 pub fn binary() -> PathBuf {
@@ -137,6 +137,16 @@ impl Hookline {
     pub async fn accept(&self, webhook: &Webhook) {
         let answered = async || Some(self.send(webhook).await).filter(|&status| status != 503);
         assert_eq!(eventually("the receiver takes a webhook", answered).await, 200);
+    }
+
+    /// As [`Self::accept`], but bears only with the 503 of a commit that ran out of time, which a
+    /// stall of the machine can cause at any moment.
+    pub async fn accept_unrefused(&self, webhook: &Webhook) {
+        let answered = async || {
+            let start = Instant::now();
+            Some(self.send(webhook).await).filter(|&it| it != 503 || start.elapsed() < seconds(2))
+        };
+        assert_eq!(eventually("the receiver answers in time", answered).await, 200);
     }
 
     /// Has `Webhook::order(id)` accepted for each id, several at a time.

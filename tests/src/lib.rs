@@ -4,7 +4,7 @@
 //! let erp = Target::start().await;
 //! let pipeline = Pipeline::new(json!({"targets": [{"name": "erp", "url": erp.url()}]})).await;
 //! let hookline = pipeline.dev().await;
-//! assert_eq!(hookline.send(&Webhook::order(1)).await, 200);
+//! hookline.accept(&Webhook::order(1)).await;
 //! assert_eq!(erp.wait_for(1).await[0].json()["id"], 1);
 //! ```
 //!

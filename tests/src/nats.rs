@@ -68,7 +68,8 @@ impl Nats {
     }
 
     pub async fn connect(&self) -> async_nats::Client {
-        async_nats::connect(self.url()).await.unwrap()
+        eventually("NATS takes connections", async || async_nats::connect(self.url()).await.ok())
+            .await
     }
 
     pub async fn stop(&mut self) {

@@ -133,7 +133,22 @@ impl Pipeline {
 
     /// Waits until no delivery is open, after which no target gets another call.
     pub async fn settled(&self) {
-        eventually("no delivery is open", async || self.count("delivery").await == 0).await;
+        self.until_count("delivery", 0).await;
+    }
+
+    /// Spares the wait for the leases of workers that have all been killed or frozen.
+    pub async fn end_leases(&self) {
+        self.execute(
+            "UPDATE leader SET until = now(); UPDATE seat SET leased_until = now();
+             UPDATE delivery SET leased_until = now() WHERE leased_until > now()",
+        )
+        .await;
+    }
+
+    /// Waits until [`Self::count`] gives `count`.
+    pub async fn until_count(&self, from: &str, count: u64) {
+        eventually(&format!("{from} has {count} rows"), async || self.count(from).await == count)
+            .await;
     }
 
     /// Migrates, and starts one receiver and `count` workers.

@@ -5,7 +5,6 @@ use rustix::process::{Pid, Resource, Rlimit, geteuid, getrlimit, kill_process, s
 use std::{
     collections::BTreeSet,
     env, fs,
-    net::TcpListener,
     os::unix::{fs::PermissionsExt, process::CommandExt},
     path::{Path, PathBuf},
     process::{Child, Command, ExitStatus, Stdio},
@@ -14,6 +13,7 @@ use std::{
     time::{Duration, Instant},
 };
 use tempfile::{NamedTempFile, TempDir};
+use tokio::net::TcpSocket;
 
 pub use rustix::process::Signal;
 
@@ -49,10 +49,14 @@ pub fn scratch() -> TempDir {
 /// A loopback port below the kernel's ephemeral range, so that it stays free while its server restarts.
 pub fn free_port() -> u16 {
     static TAKEN: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
+    // It must not listen: a child that another test forks meanwhile would keep the port taken.
+    let can_bind = |port| {
+        let socket = TcpSocket::new_v4().unwrap();
+        socket.set_reuseaddr(true).unwrap();
+        socket.bind(([127, 0, 0, 1], port).into()).is_ok()
+    };
     std::iter::repeat_with(|| rand::random_range(10_000..32_000))
-        .find(|&port| {
-            TAKEN.lock().unwrap().insert(port) && TcpListener::bind(("127.0.0.1", port)).is_ok()
-        })
+        .find(|&port| TAKEN.lock().unwrap().insert(port) && can_bind(port))
         .unwrap()
 }
 

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 /// How long a test waits for what should happen at once. Generous, because test machines are busy.
-pub const PATIENCE: Duration = seconds(60);
+pub const PATIENCE: Duration = seconds(120);
 
 pub const fn seconds(count: u64) -> Duration {
     Duration::from_secs(count)

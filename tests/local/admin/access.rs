@@ -1,4 +1,5 @@
 use super::*;
+use tokio::time::timeout;
 
 #[tokio::test]
 async fn no_route_answers_without_the_token_or_on_another_port() {
@@ -91,12 +92,20 @@ async fn blocked_queries_do_not_delay_intake() {
     sqlx::raw_sql("BEGIN; LOCK audit").execute(&mut lock).await.unwrap();
     let blocked =
         "pg_locks WHERE relation = 'audit'::regclass AND mode = 'AccessShareLock' AND NOT granted";
-    let queries = futures::future::join_all((0..2).map(|_| hookline.cli(&["audit"])));
-    let intake = async {
-        eventually("both connections wait", async || pipeline.count(blocked).await == 2).await;
-        assert_eq!(hookline.send(&Webhook::order(1)).await, 200);
-    };
-    let (outputs, ()) = tokio::join!(queries, intake);
-    assert!(outputs.iter().all(|output| output.code == Some(5)), "{outputs:?}");
-    eventually("Postgres gives up too", async || pipeline.count(blocked).await == 0).await;
+    let waiting = format!("SELECT pid, virtualtransaction FROM {blocked} ORDER BY pid");
+    let ask = async || hookline.cli(&["audit"]).await.code;
+    eventually("a webhook is taken while both connections wait", async || {
+        let intake = async {
+            pipeline.until_count(blocked, 2).await;
+            let before = pipeline.rows(&waiting).await;
+            hookline.send(&Webhook::order(1)).await == 200
+                && pipeline.rows(&waiting).await == before
+        };
+        let (first, second, taken) = tokio::join!(ask(), ask(), timeout(seconds(7), intake));
+        assert_eq!([first, second], [Some(5); 2]);
+        taken == Ok(true)
+    })
+    .await;
+    // Postgres gives up too.
+    pipeline.until_count(blocked, 0).await;
 }

@@ -45,18 +45,12 @@ impl Fault {
             Self::WorkerFrozen => freeze_worker(world, victim).await,
             Self::Rollout => roll(world).await,
             Self::PostgresCrashed => {
-                world.postgres.crash().await;
                 // A crash can undo the claims of the calls in flight.
-                world.excuses.push(start - seconds(1)..Instant::now() + seconds(1));
+                world.excusing(async |world| world.postgres.crash().await).await;
                 sleep(seconds(1)).await;
                 world.postgres.restart().await;
             }
-            Self::PostgresSilent => {
-                world.to_postgres.silence();
-                sleep(seconds(4)).await;
-                world.to_postgres.mend();
-                world.excuses.push(start - seconds(1)..Instant::now());
-            }
+            Self::PostgresSilent => world.excusing(silence_postgres).await,
             Self::NatsStopped => without_nats(world, async |node| node.stop().await).await,
             Self::NatsWiped => without_nats(world, async |node| node.wipe()).await,
             Self::NatsSilent => {
@@ -99,20 +93,26 @@ impl Fault {
 
 /// Signals a worker while calls are in flight, whose outcomes it then cannot record.
 async fn interrupt(world: &mut World, victim: usize, signal: Signal) {
-    let start = Instant::now();
-    world.erp.hold();
-    sleep(millis(500)).await;
-    world.workers[victim].signal(signal);
-    world.erp.release();
-    world.excuses.push(start - seconds(1)..Instant::now() + seconds(1));
+    let strike = async |world: &mut World| {
+        world.erp.hold();
+        sleep(millis(500)).await;
+        world.workers[victim].signal(signal);
+        world.erp.release();
+    };
+    world.excusing(strike).await;
+}
+
+async fn silence_postgres(world: &mut World) {
+    world.to_postgres.silence();
+    sleep(seconds(4)).await;
+    world.to_postgres.mend();
 }
 
 async fn freeze_worker(world: &mut World, victim: usize) {
     interrupt(world, victim, Signal::STOP).await;
     let newest = &world.pipeline.rows("SELECT max(id) FROM event").await[0]["max"];
     let older = format!("delivery WHERE event_id <= {newest}");
-    eventually("the other worker takes over", async || world.pipeline.count(&older).await == 0)
-        .await;
+    world.pipeline.until_count(&older, 0).await;
     world.workers[victim].signal(Signal::CONT);
 }
 

@@ -2,11 +2,7 @@
 
 use super::provider::webhook;
 use hookline_tests::Call;
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    ops::Range,
-    time::Instant,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// The target refuses these for good.
 pub fn is_poison(order: u64) -> bool {
@@ -18,8 +14,8 @@ pub struct Ledger {
     pub acknowledged: u64,
     pub calls: Vec<Call>,
     pub dead_letters: BTreeSet<u64>,
-    /// When a call could begin whose outcome could not be recorded.
-    pub excuses: Vec<Range<Instant>>,
+    /// The orders whose outcome may have gone unrecorded.
+    pub excused: BTreeSet<u64>,
 }
 
 impl Ledger {
@@ -55,12 +51,8 @@ impl Ledger {
                 self.dead_letters.contains(&order) == is_poison(order),
                 "should be a dead letter if and only if refused",
             );
-            let mut conclusive =
-                earlier.iter().filter(|call| call.succeeded() || call.status == Some(422));
-            expect(
-                conclusive.all(|call| self.excuses.iter().any(|span| span.contains(&call.at))),
-                "was repeated for no fault",
-            );
+            let repeated = earlier.iter().any(|call| call.succeeded() || call.status == Some(422));
+            expect(!repeated || self.excused.contains(&order), "was repeated for no fault");
         }
         found
     }

@@ -1,6 +1,5 @@
 //! A TCP proxy whose connections can go silent, as when a firewall forgets them.
 
-use hookline_tests::free_port;
 use std::future::pending;
 use tokio::{
     io::copy_bidirectional,
@@ -16,9 +15,9 @@ pub struct Proxy {
 
 impl Proxy {
     pub async fn to(upstream: u16) -> Self {
-        let (port, silent) = (free_port(), watch::Sender::new(false));
-        let (listener, watched) =
-            (TcpListener::bind(("127.0.0.1", port)).await.unwrap(), silent.subscribe());
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let (port, (silent, watched)) =
+            (listener.local_addr().unwrap().port(), watch::channel(false));
         tokio::spawn(async move {
             let mut connections = JoinSet::new();
             while let Ok((client, _)) = listener.accept().await {

@@ -10,12 +10,13 @@ use async_nats::jetstream;
 use futures::future::join_all;
 use hookline_tests::*;
 use std::{
-    ops::Range,
+    collections::BTreeSet,
     process::Command,
     sync::{Arc, atomic::Ordering::SeqCst},
-    time::Instant,
 };
 use tokio::task::JoinSet;
+
+const TIMEOUT_MS: u64 = 3000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Layout {
@@ -36,7 +37,7 @@ pub struct World {
     _pgbouncer: Option<PgBouncer>,
     pub nats: Vec<Nats>,
     pub to_nats: Vec<Proxy>,
-    pub excuses: Vec<Range<Instant>>,
+    excused: BTreeSet<u64>,
     pub faults: usize,
 }
 
@@ -59,7 +60,7 @@ impl World {
             None
         };
         let settings = json!({
-            "timeout": "3s",
+            "timeout": format!("{TIMEOUT_MS}ms"),
             "retry": {"maxAttempts": 100, "initialDelay": "100ms", "maxDelay": "1s"},
             "circuitBreaker": {"cooldown": "500ms"},
         });
@@ -78,7 +79,7 @@ impl World {
             _pgbouncer: pgbouncer,
             to_nats: join_all(nats.iter().map(|node| Proxy::to(node.port))).await,
             nats,
-            excuses: Vec::new(),
+            excused: BTreeSet::new(),
             faults: 0,
         };
         Output::of(world.command("migrate")).await.success();
@@ -152,23 +153,34 @@ impl World {
         .await;
     }
 
-    pub async fn audit(self) {
+    /// The orders that have a row in `table`, which may go on with a `WHERE`.
+    async fn orders_in(&self, table: &str) -> BTreeSet<u64> {
+        let query = format!(
+            "SELECT substr(webhook_id, 9)::bigint AS order FROM event WHERE id IN (SELECT event_id FROM {table})"
+        );
+        self.pipeline.rows(&query).await.iter().map(|row| row["order"].as_u64().unwrap()).collect()
+    }
+
+    /// Allows a repeat of the orders that are under way at any time during `fault`.
+    pub async fn excusing(&mut self, fault: impl AsyncFnOnce(&mut Self)) {
+        let finished = self.orders_in("outcome").await;
+        fault(self).await;
+        let sent = 0..self.provider.next.load(SeqCst);
+        self.excused.extend(sent.filter(|order| !finished.contains(order)));
+    }
+
+    pub async fn audit(mut self) {
         self.provider.stopping.store(true, SeqCst);
-        self.senders.join_all().await;
+        std::mem::take(&mut self.senders).join_all().await;
         self.pipeline.settled().await;
 
-        let dead = "SELECT substr(webhook_id, 9)::bigint AS order FROM dead_letter JOIN event ON event.id = event_id";
+        // In a stall of the machine, a call can time out although the target has answered.
+        let timed_out = format!("attempt WHERE status IS NULL AND took_ms >= {TIMEOUT_MS}");
         let ledger = Ledger {
             acknowledged: self.provider.next.load(SeqCst),
             calls: self.erp.calls(),
-            dead_letters: self
-                .pipeline
-                .rows(dead)
-                .await
-                .iter()
-                .map(|row| row["order"].as_u64().unwrap())
-                .collect(),
-            excuses: self.excuses,
+            dead_letters: self.orders_in("dead_letter").await,
+            excused: &self.excused | &self.orders_in(&timed_out).await,
         };
         println!(
             "{} faults, {} orders, {} calls, {} repeats",

@@ -42,9 +42,10 @@ async fn every_stage_is_logged_without_payloads_or_secrets() {
     hookline.wait_for_logs("notification.failed", 1).await;
 
     let received = hookline.wait_for_logs("webhook.received", 6).await;
-    for (line, is_duplicate) in received.iter().zip([false, true]) {
-        let fields = ["webhook_id", "topic", "account", "is_duplicate"].map(|name| &line[name]);
-        assert_eq!(json!(fields), json!(["w1", "orders/create", SHOP, is_duplicate]));
+    for is_duplicate in [false, true] {
+        let expected = json!(["w1", "orders/create", SHOP, is_duplicate]);
+        let fields = ["webhook_id", "topic", "account", "is_duplicate"];
+        assert!(received.iter().any(|line| json!(fields.map(|name| &line[name])) == expected));
     }
     for (stage, id) in [
         ("delivered", "w1"),
@@ -62,7 +63,9 @@ async fn every_stage_is_logged_without_payloads_or_secrets() {
     }
     assert_eq!(hookline.logs("webhook.rejected")[0]["reason"], "signature_mismatch");
 
-    let told = hookline.output() + &hookline.metrics().await.0;
+    let metrics = hookline.metrics().await;
+    hookline.terminate().await;
+    let told = hookline.output() + &metrics.0;
     for private in [PRIVATE, TOKEN, IN_URL, SECRET, ADMIN_TOKEN, &sign(SECRET, &order(1).body)] {
         assert_eq!(told.lines().find(|line| line.contains(private)), None);
     }

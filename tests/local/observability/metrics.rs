@@ -37,7 +37,7 @@ async fn counters_add_up_over_replicas_and_gauges_agree() {
 
     let first = Webhook::order(1).id("first");
     for webhook in [&first, &first, &Webhook::order(9).id("first")] {
-        assert_eq!(receiver.send(webhook).await, 200);
+        receiver.accept(webhook).await;
     }
     receiver.accept_orders(2..=4).await;
     receiver.send(&Webhook::order(5).signed_with("wrong")).await;

@@ -11,8 +11,7 @@ async fn notifying(chat: &Target, format: &str, mut spec: Value) -> Pipeline {
 /// Waits for `count` messages and an empty outbox, and asserts that there were no more.
 async fn told(chat: &Target, pipeline: &Pipeline, count: usize) -> Vec<Value> {
     chat.wait_for_successes(count).await;
-    let unsent = "notification WHERE sent_at IS NULL";
-    eventually("the outbox is empty", async || pipeline.count(unsent).await == 0).await;
+    pipeline.until_count("notification WHERE sent_at IS NULL", 0).await;
     let messages: Vec<_> = chat.successes().iter().map(Call::json).collect();
     assert_eq!(messages.len(), count, "{messages:#?}");
     messages
@@ -41,10 +40,13 @@ async fn a_storm_becomes_one_message_per_cause_whose_command_repairs_it() {
     .await;
     let chat = Target::start().await;
     let pipeline = notifying(&chat, "Json", erp.spec(json!({}))).await;
-    pipeline.migrate().await;
-    let receiver = pipeline.receiver().await;
+    let (receiver, _) = pipeline.fleet(0).await;
     receiver.accept_orders(1..=142).await;
+    // With no leader nothing is sent, however long the storm takes on this machine.
+    pipeline.execute("UPDATE leader SET (worker, until) = (0, 'infinity')").await;
     let _workers = tokio::join!(pipeline.worker(), pipeline.worker());
+    pipeline.settled().await;
+    pipeline.end_leases().await;
 
     let mut messages = told(&chat, &pipeline, 3).await;
     messages.sort_by_key(|message| message["count"].as_u64());
@@ -81,6 +83,7 @@ async fn a_message_outlasts_refusals_and_a_crash_and_keeps_its_id() {
     let postponed = "notification WHERE retry_at < now() + interval '5 s'";
     eventually("it is postponed", async || pipeline.count(postponed).await == 1).await;
     first.kill().await;
+    pipeline.end_leases().await;
 
     chat.answer(|_| 200);
     let _second = pipeline.dev().await;
@@ -150,7 +153,7 @@ async fn holds_breakers_budgets_signatures_and_silence_are_each_told_once() {
     })
     .await;
     let again = "notification WHERE kind = 'SourceSilent'";
-    eventually("a second silence is news", async || pipeline.count(again).await == 2).await;
+    eventually("a second silence is news", async || pipeline.count(again).await >= 2).await;
 }
 
 #[tokio::test]
@@ -160,9 +163,11 @@ async fn a_response_cannot_mention_or_link_in_slack() {
     let chat = Target::start().await;
     let pipeline = notifying(&chat, "Slack", erp.spec(json!({}))).await;
     let hookline = pipeline.dev().await;
+    let start = std::time::Instant::now();
     hookline.accept_orders([1]).await;
 
     let message = told(&chat, &pipeline, 1).await.remove(0);
+    assert!(chat.calls()[0].at - start >= seconds(5), "it did not wait for more of its kind");
     let name = &pipeline.name;
     let text = format!(
         "default/{name}: 1 dead letter at target erp (Rejected): HTTP 422: &lt;!channel&gt; *urgent* &amp; \

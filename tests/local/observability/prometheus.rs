@@ -109,7 +109,8 @@ async fn every_dashboard_and_alert_query_works_on_a_live_pipeline() {
     });
     for query in panels {
         if query.starts_with("sum(") && query.contains("dlq_size") {
-            assert_eq!(prometheus.query(&query).await, ["2"], "replicas must not add up");
+            eventually("replicas do not add up", async || prometheus.query(&query).await == ["2"])
+                .await;
         }
         eventually(&format!("{query} has a value"), async || {
             receiver.accept(&Webhook::order(1)).await;

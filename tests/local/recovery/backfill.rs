@@ -29,13 +29,15 @@ async fn exactly_the_withheld_third_is_delivered_despite_throttling_and_errors()
         9 => Some(Reply::status(200).json(json!({"errors": "Internal Server Error"}))),
         _ => None,
     });
+    let duplicates = |metrics: &Metrics| metrics.sum("hookline_webhook_duplicate_total", &[]);
+    let resent = duplicates(&hookline.metrics().await);
 
     assert_eq!(backfill(&hookline, "shopify").await, (60, 20));
     let calls = api.server.calls();
     assert!(calls[4].at - calls[3].at >= millis(500), "Retry-After is obeyed");
     let metrics = hookline.metrics().await;
     assert_eq!(metrics.sum("hookline_backfill_missing", &[("source", "shopify")]), 20.0);
-    assert_eq!(metrics.sum("hookline_webhook_duplicate_total", &[]), 0.0);
+    assert_eq!(duplicates(&metrics), resent);
     assert_eq!(backfill(&hookline, "shopify").await, (60, 0));
 
     pipeline.settled().await;
@@ -84,7 +86,7 @@ async fn a_worker_that_is_killed_midway_loses_and_doubles_nothing() {
         api.fail(|_| None);
         pipeline.edit(|spec| spec["suspend"] = json!(false));
         pipeline.migrate().await;
-        pipeline.execute("UPDATE leader SET until = now()").await;
+        pipeline.end_leases().await;
         pipeline.worker().await
     };
     let ((checked, _), _worker) = tokio::join!(backfill(&receiver, "shopify"), replace_the_worker);
@@ -146,7 +148,8 @@ async fn a_scheduled_run_starts_at_creation_and_only_since_goes_further_back() {
         |days: u64| json!({"id": days, "updated_at": Timestamp::now() - seconds(days * 86_400)});
     api.set("orders", [50, 3, 1].map(days_ago));
 
-    pipeline.edit(|spec| spec["sources"][0]["backfill"]["schedule"] = json!("0 3 * * *"));
+    let daily = (Timestamp::now() + seconds(12 * 3600)).strftime("0 %-H * * *").to_string();
+    pipeline.edit(|spec| spec["sources"][0]["backfill"]["schedule"] = json!(daily));
     assert_eq!(hookline.wait_for_logs("backfill.finished", 1).await[0]["missing"], 1);
     let run = hookline
         .cli_json(&["backfill", "--source", "shopify", "--since", "2020-01-01T00:00:00Z"])

@@ -3,11 +3,6 @@
 use super::api::{Api, backfill, changed, pipeline, updated};
 use hookline_tests::*;
 
-async fn until_count(pipeline: &Pipeline, from: &str, count: u64) {
-    eventually(&format!("{from} has {count} rows"), async || pipeline.count(from).await == count)
-        .await;
-}
-
 #[tokio::test]
 async fn every_kind_of_row_expires() {
     let api = Api::start().await;
@@ -50,7 +45,7 @@ async fn every_kind_of_row_expires() {
     pipeline.execute("UPDATE erasure SET finished_at = now() - interval '1 min'").await;
     pipeline.edit(|spec| spec["retention"] = json!({"events": "1s", "dedup": "2s"}));
     for table in tables {
-        until_count(&pipeline, table, 0).await;
+        pipeline.until_count(table, 0).await;
     }
 }
 
@@ -63,7 +58,7 @@ async fn dedup_outlives_bodies_for_webhooks_and_for_backfill() {
     let hookline = pipeline.dev().await;
     let webhook = updated(&api.set("orders", changed([1, 2]))[0]);
     hookline.accept(&webhook).await;
-    until_count(&pipeline, "event", 0).await;
+    pipeline.until_count("event", 0).await;
 
     hookline.accept(&webhook).await;
     assert_eq!(backfill(&hookline, "shopify").await, (2, 1));
@@ -92,14 +87,14 @@ async fn unfinished_events_stay_with_all_that_they_will_need() {
     hookline.accept_orders(10..30).await;
     erp.wait_for_successes(21).await;
     for (table, count) in [("event", 3), ("dedup", 3), ("dead_letter", 1), ("hold", 1)] {
-        until_count(&pipeline, table, count).await;
+        pipeline.until_count(table, count).await;
     }
 
     hookline.accept(&dead).await;
     let replay = hookline.cli_json(&["dlq", "replay", "-y"]).await;
     assert_eq!(replay["skipped"], 1, "the target is still known to have a newer version");
     assert_eq!(erp.calls_for(1).len(), 2);
-    until_count(&pipeline, "dead_letter", 0).await;
+    pipeline.until_count("dead_letter", 0).await;
     assert_eq!(pipeline.count("event").await, 2);
 }
 
@@ -116,8 +111,8 @@ async fn a_running_replay_keeps_its_events() {
     hookline.accept(&Webhook::order(4).topic("unwanted/topic")).await;
 
     pipeline.edit(|spec| spec["retention"] = json!({"events": "1s"}));
-    until_count(&pipeline, "event", 3).await;
+    pipeline.until_count("event", 3).await;
     erp.release();
     erp.wait_for_successes(6).await;
-    until_count(&pipeline, "event", 0).await;
+    pipeline.until_count("event", 0).await;
 }

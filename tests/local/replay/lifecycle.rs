@@ -51,7 +51,7 @@ async fn a_stopped_replay_gives_its_dead_letters_back_and_its_name_does_only_the
 async fn a_worker_killed_midway_loses_nothing_and_repeats_only_its_calls_in_flight() {
     const IN_FLIGHT: usize = 4;
     let erp = Target::answering(|_| 422).await;
-    let pipeline = Pipeline::to(&erp, json!({"timeout": "2s", "maxConcurrency": IN_FLIGHT})).await;
+    let pipeline = Pipeline::to(&erp, json!({"maxConcurrency": IN_FLIGHT})).await;
     let (receiver, workers) = pipeline.fleet(1).await;
     receiver.accept_orders(1..=100).await;
     pipeline.settled().await;
@@ -60,6 +60,7 @@ async fn a_worker_killed_midway_loses_nothing_and_repeats_only_its_calls_in_flig
     replay(&receiver, "--name interrupted --no-wait").await;
     erp.wait_for(140 + IN_FLIGHT).await;
     workers[0].kill().await;
+    pipeline.end_leases().await;
     erp.answer(|_| 200);
     let _successor = pipeline.worker().await;
 

@@ -48,12 +48,13 @@ async fn canaries_fail_soon_at_a_target_that_is_down_and_other_entries_get_fresh
 
 #[tokio::test]
 async fn nothing_else_goes_until_all_canaries_have_succeeded() {
-    let Outage { erp, hookline, pipeline: _pipeline } = Outage::of(10).await;
+    let Outage { erp, hookline, pipeline } = Outage::of(10).await;
     erp.answer(|call| match call.index {
         12 => Reply::status(422).after(millis(300)),
         _ => Reply::status(200),
     });
-    assert_eq!(tally(&replay(&hookline, "--canary-count 3").await), ("Failed", [10, 2, 1, 0]));
+    replay(&hookline, "--name three --canary-count 3").await;
+    assert_eq!(tally(&ended(&pipeline, &hookline, "three").await), ("Failed", [10, 2, 1, 0]));
     assert_eq!(erp.count(), 13);
 }
 

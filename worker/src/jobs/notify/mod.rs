@@ -2,14 +2,14 @@
 
 mod message;
 
-use super::history::rest_after_status;
+use super::history::rest_after;
 use super::{Job, Leader};
 use crate::outbound::{Client, Reading};
 use hookline_pipeline::{Pipeline, retry_after};
 use hookline_runtime::metrics::{Counters, counters};
 use hookline_runtime::troubles;
-use hookline_store::Store;
 use hookline_store::watch::Kind;
+use hookline_store::{Status, Store};
 use http::header::RETRY_AFTER;
 use jiff::Timestamp;
 use std::time::Duration;
@@ -18,6 +18,7 @@ use tokio::time::Instant;
 /// Slack takes one message a second.
 const PERIOD: Duration = Duration::from_secs(1);
 const LOOK_FOR_TROUBLES: Duration = Duration::from_secs(5);
+const LOOK_AFTER_ERROR: Duration = Duration::from_secs(30);
 const TIMEOUT: Duration = Duration::from_secs(10);
 const LONGEST_DELAY: Duration = Duration::from_secs(300);
 const NO_BODY: Reading = Reading { bytes: 0, time: Duration::ZERO };
@@ -41,11 +42,11 @@ impl Job for Notify {
             ["success", "failure"].map(|it| ATTEMPTS.with_label_values(&[it]));
         let Some(notify) = &pipeline.notify else { return Ok(Duration::from_hours(24)) };
         if self.next_look.is_none_or(|at| at <= Instant::now()) {
-            let started = Instant::now();
             // A status that times out must not hold up the outbox.
-            let looked = look_for_troubles(store, &pipeline).await;
-            self.next_look = Some(Instant::now() + rest_after_status(started, LOOK_FOR_TROUBLES));
-            looked?;
+            self.next_look = Some(Instant::now() + LOOK_AFTER_ERROR);
+            let status = store.status().await?;
+            gather_troubles(store, &pipeline, &status).await?;
+            self.next_look = Some(Instant::now() + rest_after(&status, LOOK_FOR_TROUBLES));
         }
         let Some(next) = store.next_notification(TIMEOUT * 2).await? else { return Ok(PERIOD) };
 
@@ -75,12 +76,15 @@ impl Job for Notify {
     }
 }
 
-async fn look_for_troubles(store: &Store, pipeline: &Pipeline) -> hookline_store::Result<()> {
-    let status = store.status().await?;
+async fn gather_troubles(
+    store: &Store,
+    pipeline: &Pipeline,
+    status: &Status,
+) -> hookline_store::Result<()> {
     // Asked apart from the other troubles of its target, which would hide it and make it new again.
     let budgets = status.targets.iter().filter(|target| target.over_budget > 0);
     let budgets = budgets.map(|target| (Kind::BudgetExhausted, target.name.clone()));
-    let sources = troubles(pipeline, &status).into_iter().filter_map(|it| match it.reason {
+    let sources = troubles(pipeline, status).into_iter().filter_map(|it| match it.reason {
         "SignaturesFailing" => Some((Kind::SignaturesFailing, it.name)),
         "SourceSilent" => Some((Kind::SourceSilent, it.name)),
         _ => None,
