@@ -43,7 +43,7 @@ CREATE TYPE selector AS (
 );
 
 -- What a selector matches. Unrouted events and conflicts go to `to_target`, or else to the targets
--- that want them now.
+-- that want them now, unless they were delivered there or closed in a review.
 CREATE FUNCTION selection(document jsonb, to_target text)
 RETURNS TABLE (event_id bigint, target text, dead_letter_id bigint)
 LANGUAGE plpgsql STABLE SET search_path FROM CURRENT SET plan_cache_mode = force_custom_plan SET jit = off AS $$
@@ -66,6 +66,7 @@ BEGIN
             (t.sources = '{}' OR e.source = ANY (t.sources)) AND (t.topics = '{}' OR e.topic LIKE ANY (t.topics)))
         WHERE (s.state = 'Unrouted' AND e.unrouted OR s.state = 'Conflict' AND e.conflicts_with IS NOT NULL)
         AND NOT EXISTS (SELECT FROM outcome o WHERE o.event_id = e.id AND o.target = t.name AND o.state = 'delivered')
+        AND NOT EXISTS (SELECT FROM dead_letter l WHERE l.event_id = e.id AND l.target = t.name AND l.reviewed_at IS NOT NULL)
     ) c
     WHERE (s.ids IS NULL OR c.id = ANY (s.ids))
     AND (s.topics IS NULL OR c.topic LIKE ANY (s.topics))

@@ -117,7 +117,8 @@ impl Store {
             .bind(new.dry_run)
             .bind(new.canary_count as i32)
             .bind(new.max_failure_percent as i32)
-            .bind(new.pace.map(interval))
+            // Postgres would round a shorter one to zero.
+            .bind(new.pace.filter(|pace| pace.as_micros() > 0).map(interval))
             .bind(new.new_idempotency_key)
             .bind(new.suspended);
         // Reading first spares the caller the row's lock, which a large selection holds for long.

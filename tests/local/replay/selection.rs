@@ -110,3 +110,19 @@ async fn the_selection_is_fixed_at_the_start_but_spares_what_is_discarded_meanwh
     assert_eq!((erp.successes().len(), erp.calls_for(4).len()), (2, 1));
     assert_eq!(dead_letters(&hookline, "discarded").await.len(), 1);
 }
+
+#[tokio::test]
+async fn an_unrouted_event_that_failed_and_was_resolved_is_not_sent_again() {
+    let erp = Target::answering(|_| 422).await;
+    let mut pipeline = Pipeline::to(&erp, json!({"topics": ["other"]})).await;
+    let hookline = pipeline.dev().await;
+    hookline.accept(&Webhook::order(1)).await;
+    let hookline =
+        redeploy(&mut pipeline, hookline, |spec| spec["targets"][0]["topics"] = json!(["*"])).await;
+    assert_eq!(tally(&replay(&hookline, "--state Unrouted").await), ("Failed", [1, 0, 1, 0]));
+
+    hookline.cli(&words("dlq resolve -y", "--reason by-phone")).await.success();
+
+    assert_eq!(tally(&replay(&hookline, "--state Unrouted").await), ("Complete", [0; 4]));
+    assert_eq!(erp.count(), 1);
+}

@@ -28,12 +28,13 @@ impl Job for Replays {
         let mut hints = BTreeMap::<String, Vec<Hint>>::new();
         for &(id, pending) in &replays {
             if !pending {
-                // All replays together take the turns of one shop.
-                for (event_id, target) in context.store.advance_replay(id).await? {
-                    hints
-                        .entry(target)
-                        .or_default()
-                        .push(Hint { event_id, share: share("replay") });
+                // One that fails must not hold up the others.
+                let opened = context.store.advance_replay(id).await;
+                let opened = opened.inspect_err(|error| warn_seldom!(%error, "replay.stalled"));
+                for (event_id, target) in opened.unwrap_or_default() {
+                    // All replays together take the turns of one shop.
+                    let hint = Hint { event_id, share: share("replay") };
+                    hints.entry(target).or_default().push(hint);
                 }
             } else if self.starting.is_empty() {
                 let store = context.store.clone();
