@@ -17,15 +17,21 @@ CREATE FUNCTION described(selector jsonb) RETURNS text LANGUAGE sql STABLE RETUR
 CREATE INDEX dead_letter_by_time ON dead_letter (received_at, event_id);
 CREATE INDEX hold_open ON hold (event_id) WHERE status = 'held';
 
--- The admin API records the replays that it starts. Those of resources come through the operator.
+-- The admin API records what it does to replays. Changes to resources come through the operator.
 CREATE FUNCTION record_replay() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 BEGIN
-    INSERT INTO audit (actor, action, subject)
-    VALUES ('DeadLetterReplay/' || NEW.name, 'replay', NEW.name || ' ' || described(NEW.selector));
+    INSERT INTO audit (actor, action, subject) VALUES (
+        'DeadLetterReplay/' || NEW.name,
+        CASE WHEN TG_OP = 'INSERT' THEN 'replay' WHEN NEW.finished_at IS NOT NULL THEN 'stop'
+             WHEN NEW.suspended THEN 'suspend' ELSE 'resume' END,
+        CASE TG_OP WHEN 'INSERT' THEN NEW.name || ' ' || described(NEW.selector) ELSE 'replay ' || NEW.name END);
     RETURN NULL;
 END $$;
 CREATE TRIGGER record_replay AFTER INSERT ON replay FOR EACH ROW
 WHEN (NEW.uid NOT LIKE 'direct-%' AND NOT NEW.dry_run) EXECUTE FUNCTION record_replay();
+CREATE TRIGGER record_steering AFTER UPDATE ON replay FOR EACH ROW
+WHEN (NEW.uid NOT LIKE 'direct-%' AND OLD.finished_at IS NULL AND (NEW.suspended <> OLD.suspended OR NEW.message = 'deleted'))
+EXECUTE FUNCTION record_replay();
 
 -- Approves or rejects a hold that is still held. Returns the status that it had.
 CREATE FUNCTION decide_hold(hold_id_ bigint, approved boolean, who text, why text) RETURNS text

@@ -154,6 +154,9 @@ async fn a_redaction_is_taken_from_the_signed_body_and_is_delivered() {
     assert_eq!(orders_after(request("shop/redact", json!({})).shop(SHOP)).await, [4]);
     pipeline.settled().await;
     assert_eq!(erp.successes().len(), 8);
+    let audit = hookline.cli_json(&["audit"]).await;
+    let subjects: Vec<_> = audit.as_array().unwrap().iter().map(|it| &it["subject"]).collect();
+    assert_eq!(subjects, [&format!("all of {SHOP:?}"), &format!("one customer of {SHOP:?}")]);
 }
 
 #[tokio::test]
@@ -176,4 +179,29 @@ async fn a_redaction_waits_for_a_worker_however_short_the_retention() {
         pipeline.count("event").await == 0
     })
     .await;
+}
+
+#[tokio::test]
+async fn a_redaction_spares_the_requests_that_wait_in_quarantine() {
+    let erp = Target::start().await;
+    let mut pipeline = Pipeline::to(&erp, json!({})).await;
+    pipeline.edit(|spec| spec["sources"][0]["eraseOnRedact"] = json!(true));
+    let hookline = pipeline.dev().await;
+    let request = Webhook::order(1).topic("customers/data_request");
+    for webhook in [request, Webhook::order(2)] {
+        assert_eq!(hookline.send(&webhook.signed_with("next")).await, 401);
+    }
+    pipeline.until_count("quarantine", 2).await;
+    let redact = Webhook::json(json!({"shop_id": 1, "shop_domain": SHOP})).topic("shop/redact");
+    hookline.accept(&redact).await;
+    hookline.wait_for_logs("erase.finished", 1).await;
+
+    pipeline.set_secret("shopify", "secret", "next");
+
+    pipeline.until_count("quarantine", 0).await;
+    pipeline.settled().await;
+    let mut topics: Vec<_> =
+        erp.calls().iter().map(|call| call.header("hookline-topic").to_owned()).collect();
+    topics.sort();
+    assert_eq!(topics, ["customers/data_request", "shop/redact"]);
 }

@@ -71,3 +71,34 @@ async fn a_worker_killed_midway_loses_nothing_and_repeats_only_its_calls_in_flig
     let keys: HashSet<_> = calls.iter().map(|call| call.header("idempotency-key")).collect();
     assert_eq!(keys.len(), 100);
 }
+
+#[tokio::test]
+async fn a_replay_that_cannot_go_on_holds_up_no_other() {
+    let Outage { erp, pipeline, hookline } = Outage::of(2).await;
+    replay(&hookline, "--name broken --suspend 1").await;
+    // Each of its steps now divides by zero.
+    pipeline.execute("UPDATE replay SET (pace, suspended) = ('0', false)").await;
+    hookline.wait_for_logs("replay.stalled", 1).await;
+
+    let run = replay(&hookline, "--rate-limit 1000000/1ms").await;
+    assert_eq!((tally(&run), erp.orders()), (("Complete", [2, 2, 0, 0]), vec![1, 2]));
+}
+
+#[tokio::test]
+async fn what_the_operator_does_to_a_replay_is_recorded() {
+    let Outage { erp, pipeline, hookline } = Outage::of(1).await;
+    erp.hold();
+    replay(&hookline, "--name object --suspend").await;
+    for change in [
+        "uid = 'of-a-resource'",
+        "suspended = false",
+        "suspended = true",
+        "(phase, message, finished_at) = ('Failed', 'deleted', now())",
+    ] {
+        pipeline.execute(&format!("UPDATE replay SET {change}")).await;
+    }
+    let audit = hookline.cli_json(&["audit"]).await;
+    let actions: Vec<_> = audit.as_array().unwrap().iter().map(|it| &it["action"]).collect();
+    assert_eq!(actions, ["stop", "suspend", "resume", "replay"]);
+    assert_eq!(audit[0]["actor"], "DeadLetterReplay/object");
+}

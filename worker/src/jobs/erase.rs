@@ -107,15 +107,9 @@ async fn carry_out(store: &Store, pipeline: &Pipeline, mut erasure: Erasure) -> 
     }
     let mut pages = Pages::new(store, &erasure, &spellings);
     while let Some(events) = pages.next().await? {
-        // The provider's requests are themselves for a target to act on.
-        let is_spared =
-            |topic: &str| erasure.request_id.is_some() && COMPLIANCE_TOPICS.contains(&topic);
-        let doomed = events
-            .iter()
-            .filter(|it| !is_spared(&it.topic) && covers(&erasure, &it.topic, &it.body));
-        store
-            .erase_events(erasure.id, events.len(), &doomed.map(|it| it.id).collect::<Vec<_>>())
-            .await?;
+        let doomed = events.iter().filter(|it| covers(&erasure, &it.topic, &it.body));
+        let doomed: Vec<_> = doomed.map(|it| it.id).collect();
+        store.erase_events(erasure.id, events.len(), &doomed).await?;
     }
     Ok(())
 }
@@ -140,7 +134,13 @@ async fn erase_suspects(store: &Store, source: &Source, erasure: &Erasure) -> Re
 }
 
 fn covers(erasure: &Erasure, topic: &str, body: &[u8]) -> bool {
-    erasure.subject.as_ref().is_none_or(|subject| !subject.is_disjoint(&mentions(topic, body)))
+    // The provider's requests are themselves for a target to act on.
+    let spared = erasure.request_id.is_some() && COMPLIANCE_TOPICS.contains(&topic);
+    !spared
+        && erasure
+            .subject
+            .as_ref()
+            .is_none_or(|subject| !subject.is_disjoint(&mentions(topic, body)))
 }
 
 /// Whether a record that last changed at this time is one that these erasures were meant to remove.

@@ -79,9 +79,15 @@ impl Store {
     pub async fn read_redaction(&self, event_id: i64, asked: Option<Redaction>) -> Result<()> {
         let query = self
             .sql(
-                "INSERT INTO hookline.erasure (account, subject, source, request_id, last_event_id, requested_at, finished_at)
-                 SELECT $2, $3, source, id, id, received_at, CASE WHEN $2 IS NULL THEN now() END
-                 FROM hookline.event WHERE id = $1 ON CONFLICT DO NOTHING",
+                "WITH asked AS (
+                     INSERT INTO hookline.erasure (account, subject, source, request_id, last_event_id, requested_at, finished_at)
+                     SELECT $2, $3, source, id, id, received_at, CASE WHEN $2 IS NULL THEN now() END
+                     FROM hookline.event WHERE id = $1 ON CONFLICT DO NOTHING RETURNING *
+                 ) INSERT INTO hookline.audit (actor, action, subject, reason)
+                 SELECT 'source ' || source, 'erase',
+                        CASE WHEN subject IS NULL THEN 'all' ELSE 'one customer' END || ' of ' || to_json(account)::text,
+                        'asked for by event ' || request_id
+                 FROM asked WHERE account IS NOT NULL",
             )
             .bind(event_id)
             .bind(asked.as_ref().map(|asked| without_nul(&asked.account)))
