@@ -5,6 +5,7 @@ mod api;
 mod changes;
 mod console;
 mod error;
+mod problems;
 mod search;
 mod status;
 pub mod words;
@@ -14,8 +15,9 @@ pub use api::{Backfill, BackfillRequest, Erasure, ErasureRequest, Ticket, openap
 pub use changes::{Decision, Group, ReplayRequest, ReviewRequest, Steer, replay_name};
 pub use error::Failure;
 pub use hookline_store::admin::*;
+pub use problems::Problem;
 pub use search::{Search, parse_time};
-pub use status::{Problem, SourceState, Status, TargetState};
+pub use status::{SourceState, Status, TargetState};
 
 use access::Keys;
 use axum::http::{HeaderValue, header};

@@ -128,7 +128,7 @@ fn target(it: &TargetState) -> Markup {
     html! {
         td { a.name href={ "/events?target=" (it.name) } { (it.name) } }
         td { (badge(&it.state)) }
-        td { (maybe(it.waiting_for.as_ref())) }
+        td.clip { (maybe(it.waiting_for.as_ref())) @if let Some(error) = it.failing_with() { small { (error) } } }
         td.number { (figure(it.backlog)) }
         td.number { (maybe(it.oldest_queued_at.map(ago))) }
         td.number { (figure(it.dead_letters)) }

@@ -1,10 +1,12 @@
 //! `hookline dlq`.
 
 use super::print::{self, Ticker, or_none};
-use super::{Client, events::attempts, list::List, replays, selector::Selector};
+use super::{Client, events::attempts, list::List, selector::Selector, start_replay::Start};
 use anyhow::Result;
 use hookline_admin::words::{ago, counted, instant, number};
-use hookline_admin::{Cause, DeadLetter, ReplayRequest, ReviewRequest, Reviewed, Search};
+use hookline_admin::{
+    Cause, DeadLetter, ReplayRequest, ReviewRequest, Reviewed, Search, fixed_text,
+};
 use hookline_crds::ReplayState;
 
 #[derive(clap::Args)]
@@ -27,7 +29,7 @@ enum Command {
         body: bool,
     },
     /// Send dead letters, or other stored events, again
-    Replay(replays::Start),
+    Replay(Start),
     /// Give up on dead letters
     Discard(Review),
     /// Mark dead letters as dealt with in another way
@@ -93,7 +95,12 @@ async fn causes(client: &Client, search: Search) -> Result<()> {
         let table =
             print::table(["COUNT", "TARGET", "REASON", "FIRST", "LAST", "EXAMPLE", "CAUSE"], rows);
         let show = client.command(&format!("dlq show {}", largest.example));
-        let replay = client.command(&format!("dlq replay --target {}", largest.target));
+        // The canary could otherwise be one whose cause has not been fixed.
+        let mixed = causes[1..].iter().any(|it| it.target == largest.target);
+        let narrow = fixed_text(&largest.cause).filter(|_| mixed);
+        let narrow =
+            or_none(narrow.map(|text| format!(" --error-contains={}", print::quoted(text))));
+        let replay = client.command(&format!("dlq replay --target {}{narrow}", largest.target));
         table + &print::lines(&format!("\nLook at one:  {show}\nAfter a fix:  {replay}"))
     })?;
     if causes.len() == MOST {

@@ -11,6 +11,7 @@ mod print;
 mod recovery;
 mod replays;
 mod selector;
+mod start_replay;
 mod status;
 
 use crate::output::Format;

@@ -44,12 +44,7 @@ pub fn json(value: &impl serde::Serialize) -> String {
 
 /// As one word of a shell command.
 pub fn quoted(text: &str) -> String {
-    let plain = |c: char| c.is_ascii_alphanumeric() || "-_./:@".contains(c);
-    if text.chars().all(plain) {
-        text.into()
-    } else {
-        format!("'{}'", printable(text).replace('\'', r"'\''"))
-    }
+    shlex::try_quote(&printable(text)).expect("NUL is not printable").into()
 }
 
 pub fn or_none(value: Option<impl ToString>) -> String {

@@ -43,6 +43,7 @@ fn targets(status: &Status) -> String {
         "DEAD LETTERS",
         "DELIVERED",
         "BUDGET",
+        "FAILING WITH",
     ];
     let rows = status.targets.iter().map(|it| {
         let budget = it.spent.as_ref().zip(it.budget.as_ref());
@@ -55,6 +56,7 @@ fn targets(status: &Status) -> String {
             number(it.dead_letters),
             number(it.delivered),
             or_none(budget.map(|(spent, limit)| format!("{spent} of {limit}"))),
+            or_none(it.failing_with()),
         ]
     });
     print::table(head, rows)

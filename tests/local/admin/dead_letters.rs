@@ -6,6 +6,9 @@ async fn are_grouped_by_cause_and_listed_with_their_attempts() {
     let causes = run(&hookline, "dlq").await;
     assert_eq!(column(&causes, "count"), [3, 2]);
     assert_eq!(causes[0]["cause"], "HTTP 422: Unknown SKU in order #");
+    let table = hookline.cli(&["dlq"]).await.success();
+    let repair = "dlq replay --target erp --error-contains='HTTP 422: Unknown SKU in order'";
+    assert!(table.contains(repair), "{table}");
 
     let letters =
         run(&hookline, "dlq list --error-contains ADDRESS --since 1h --topic orders/*").await;
@@ -28,6 +31,11 @@ async fn a_bulk_change_asks_first_and_every_change_is_recorded() {
         let refusal = hookline.cli(&words(line)).await.failure();
         assert!(refusal.contains("5 dead letters") && refusal.contains("--yes"), "{refusal}");
     }
+    // What an unset shell variable gives must not select everything.
+    for flag in ["--error-contains", "--topic", "--target", "--source", "--account", "--since"] {
+        hookline.cli(&["dlq", "discard", "-y", "--reason", "test", flag, ""]).await;
+    }
+    assert_eq!(length(&run(&hookline, "dlq list").await), 5);
     assert!(
         hookline.cli(&["dlq", "discard", "1", "--reason", " "]).await.failure().contains("say why")
     );

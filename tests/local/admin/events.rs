@@ -61,6 +61,7 @@ async fn each_filter_finds_its_events() {
         let found = column(&run(&hookline, &format!("events list {flags}")).await, "webhookId");
         assert_eq!(found, words(expected), "{flags}");
     }
+    assert!(hookline.cli(&["status"]).await.success().contains("HTTP 500"));
     let failed = &run(&hookline, "events list --webhook-id w2").await[0];
     let shown = run(&hookline, &format!("events show {}", text(&failed["id"]))).await;
     assert_eq!(shown["deliveries"], failed["deliveries"]);

@@ -50,6 +50,12 @@ pub struct Cause {
     pub example: String,
 }
 
+/// The longest piece of one line that every error of this cause holds.
+pub fn fixed_text(cause: &str) -> Option<&str> {
+    let pieces = cause.split(|c: char| c == '#' || c.is_control()).map(str::trim);
+    pieces.filter(|piece| !piece.is_empty()).max_by_key(|piece| piece.len())
+}
+
 /// What a selector matches.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]

@@ -9,7 +9,7 @@ mod replays;
 mod search;
 
 pub use audit::Change;
-pub use dead_letters::{Cause, DeadLetter, Preview, Review, Reviewed};
+pub use dead_letters::{Cause, DeadLetter, Preview, Review, Reviewed, fixed_text};
 pub use events::{Attempt, Delivery, Event};
 pub use holds::Hold;
 pub use replays::{Progress, Sample};

@@ -2,8 +2,8 @@
 
 use bytes::Bytes;
 use hookline_pipeline::{Notify, NotifyFormat, Pipeline};
-use hookline_store::digest;
 use hookline_store::watch::{Kind, Notification};
+use hookline_store::{admin::fixed_text, digest};
 use http::{Request, header::CONTENT_TYPE};
 use serde_json::{Value, json};
 
@@ -19,8 +19,7 @@ pub fn request(
     // Ids begin again in a new database, and each pipeline has its own.
     let id = digest(&[&news.id.to_le_bytes(), &news.first_at.as_microsecond().to_le_bytes()]);
     let text = format!("{namespace}/{name}: {}", summary(news));
-    let can_backfill = pipeline.source(&news.subject).is_some_and(|it| it.backfill.is_some());
-    let mut command = format!("hookline {}", arguments(news, can_backfill)?);
+    let mut command = format!("hookline {}", arguments(pipeline, news)?);
     // Outside a cluster, the tools refuse these flags and go by HOOKLINE_ADMIN_URL.
     if pipeline.created_at.is_some() {
         command += &format!(" -n {namespace} -p {name}");
@@ -71,21 +70,30 @@ fn summary(news: &Notification) -> String {
             format!("source {subject} has sent nothing within expectEventsWithin")
         }
     };
-    if cause.is_empty() { what } else { format!("{what}: {cause}") }
+    // A line of its own could pass for the command.
+    if cause.is_empty() {
+        what
+    } else {
+        format!("{what}: {}", cause.replace(char::is_control, " "))
+    }
 }
 
-fn arguments(news: &Notification, can_backfill: bool) -> Result<String, shlex::QuoteError> {
+fn arguments(pipeline: &Pipeline, news: &Notification) -> Result<String, shlex::QuoteError> {
     let subject = &news.subject;
+    let can_backfill = pipeline.source(subject).is_some_and(|it| it.backfill.is_some());
     Ok(match news.kind {
+        // A replay to a target that has been removed would only fail again.
+        Kind::DeadLettered if pipeline.target(subject).is_none() => {
+            format!("dlq --target {subject}")
+        }
         Kind::DeadLettered if news.count <= IDS_IN_A_COMMAND => {
             format!("dlq replay {}", strings(&news.ids).join(" "))
         }
         Kind::DeadLettered => {
             let since = news.first_at.strftime("%FT%TZ");
             let select = format!("dlq replay --target {subject} --since {since}");
-            // Every error of a cause holds each piece between the parts that vary.
-            match news.cause.split('#').map(str::trim).max_by_key(|piece| piece.len()) {
-                None | Some("") => select,
+            match fixed_text(&news.cause) {
+                None => select,
                 Some(piece) => format!("{select} --error-contains={}", shlex::try_quote(piece)?),
             }
         }
@@ -105,8 +113,8 @@ fn slack(text: &str) -> Value {
 mod tests {
     use super::*;
 
-    #[test]
-    fn a_command_from_a_cluster_names_its_pipeline() {
+    /// The JSON message about eleven dead letters.
+    fn about(target: &str, cause: &str) -> Value {
         let manifest = r#"
 apiVersion: hookline.dev/v1alpha1
 kind: WebhookPipeline
@@ -120,15 +128,33 @@ spec:
 "#;
         let pipeline = hookline_pipeline::manifest::load(manifest).unwrap();
         let news = serde_json::from_value(json!({
-            "id": 1, "kind": "DeadLettered", "subject": "erp", "reason": "Rejected",
-            "cause": "HTTP 422: # is not a known sku", "count": 11, "ids": [], "event_ids": [],
+            "id": 1, "kind": "DeadLettered", "subject": target, "reason": "Rejected",
+            "cause": cause, "count": 11, "ids": [], "event_ids": [],
             "first_at": "2027-01-01T03:02:11.9Z", "last_at": "2027-01-01T03:04:00Z", "attempts": 1,
         }));
         let request = request(&pipeline, pipeline.notify.as_ref().unwrap(), &news.unwrap());
+        serde_json::from_slice(request.unwrap().body()).unwrap()
+    }
+
+    #[test]
+    fn a_command_from_a_cluster_names_its_pipeline() {
         assert_eq!(
-            serde_json::from_slice::<Value>(request.unwrap().body()).unwrap()["command"],
+            about("erp", "HTTP 422: # is not a known sku")["command"],
             "hookline dlq replay --target erp --since 2027-01-01T03:02:11Z \
              --error-contains='is not a known sku' -n shops -p shop"
         );
+    }
+
+    #[test]
+    fn nothing_is_to_be_replayed_to_a_removed_target() {
+        assert_eq!(about("old", "")["command"], "hookline dlq --target old -n shops -p shop");
+    }
+
+    #[test]
+    fn a_cause_adds_no_line_and_no_keystroke() {
+        let message = about("erp", "no such key: a\n$ echo b\x03");
+        for field in ["text", "command"] {
+            assert!(!message[field].as_str().unwrap().contains(char::is_control), "{message}");
+        }
     }
 }
