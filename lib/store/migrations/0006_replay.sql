@@ -253,6 +253,7 @@ DECLARE
     was replay;
     room bigint := 0;
     unclaimed bigint;
+    looks integer := 512; -- the entries that this step may still look at
     opened boolean;
 BEGIN
     SELECT * INTO was FROM replay WHERE id = replay_id_ FOR UPDATE;
@@ -288,9 +289,12 @@ BEGIN
         END IF;
     END IF;
 
-    IF room > 0 THEN
-        FOR opened_event, opened_target, opened IN SELECT * FROM open_entries(r, least(room, 512)) LOOP
+    -- An entry that is skipped leaves its room to the next.
+    WHILE least(room, looks) > 0 LOOP
+        FOR opened_event, opened_target, opened IN SELECT * FROM open_entries(r, least(room, looks)) LOOP
+            looks := looks - 1;
             IF opened THEN
+                room := room - 1;
                 r.in_flight := r.in_flight + 1;
                 r.next_at := r.next_at + r.pace;
                 RETURN NEXT;
@@ -298,7 +302,8 @@ BEGIN
                 r.skipped := r.skipped + 1;
             END IF;
         END LOOP;
-    END IF;
+        EXIT WHEN NOT FOUND OR r.succeeded + r.failed + r.skipped + r.in_flight = r.matched;
+    END LOOP;
 
     UPDATE replay SET (phase, message, succeeded, failed, skipped, in_flight, next_at)
         = (r.phase, r.message, r.succeeded, r.failed, r.skipped, r.in_flight, r.next_at),

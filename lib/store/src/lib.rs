@@ -27,7 +27,7 @@ pub use encoding::{Origin, Payload, digest};
 pub use job::{HeldRequest, Job};
 pub use provision::Installation;
 pub use quarantine::{QUARANTINE_BYTES, Suspect};
-pub use replay::{NewReplay, Phase, Replay, ReplaySample, Selector, State};
+pub use replay::{ActiveReplay, NewReplay, Phase, Replay, ReplaySample, Selector, State};
 pub use schema::{Breaker, Budget, TargetSettings, schema_name};
 pub use settle::{Report, Verdict};
 pub use status::{SourceReport, SourceStatus, Status, TargetStatus};

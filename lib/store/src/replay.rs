@@ -66,7 +66,6 @@ pub struct Replay {
     pub id: i64,
     pub name: String,
     pub uid: String,
-    pub selector: Selector,
     pub dry_run: bool,
     pub suspended: bool,
     pub phase: Phase,
@@ -93,6 +92,15 @@ pub struct ReplaySample {
     pub topic: String,
     pub webhook_id: String,
     pub received_at: Timestamp,
+}
+
+#[derive(PartialEq, sqlx::FromRow)]
+pub struct ActiveReplay {
+    pub id: i64,
+    /// Its next step is to fix its selection.
+    pub pending: bool,
+    /// The entries that it is done with.
+    pub ended: i64,
 }
 
 impl Store {
@@ -144,11 +152,11 @@ impl Store {
         self.execute(query.bind(uids)).await.map(drop)
     }
 
-    /// The ids of the replays that have a step to take, and whether that is to start. A replay
-    /// starts only once the calls of a stopped namesake have ended, so that it gets all the rest.
-    pub async fn active_replays(&self) -> Result<Vec<(i64, bool)>> {
+    /// The replays that have a step to take. One starts only once the calls of a stopped namesake
+    /// have ended, so that it gets all the rest.
+    pub async fn active_replays(&self) -> Result<Vec<ActiveReplay>> {
         self.all(self.sql(
-            "SELECT id, phase = 'Pending' FROM hookline.replay r
+            "SELECT id, phase = 'Pending' AS pending, succeeded + failed + skipped AS ended FROM hookline.replay r
              WHERE in_flight > 0 OR finished_at IS NULL AND NOT suspended AND (phase <> 'Pending' OR (
                  SELECT true FROM hookline.replay WHERE name = r.name AND finished_at IS NOT NULL AND in_flight > 0
                  LIMIT 1) IS NULL)

@@ -114,6 +114,18 @@ async fn overlapping_replays_send_each_entry_once() {
 }
 
 #[tokio::test]
+async fn the_search_for_a_canary_passes_thousands_of_entries_that_are_gone() {
+    let Outage { erp, pipeline, hookline } = Outage::of(1).await;
+    // As if their events were erased after the selection.
+    let gone = "INSERT INTO dead_letter (event_id, received_at, failed_at, target, source, topic, account, reason, error, cause)
+        SELECT -n, now(), now(), 'erp', 'shopify', 't', '', 'Rejected', 'e', 'e' FROM generate_series(1, 3000) n";
+    pipeline.execute(gone).await;
+
+    let run = replay(&hookline, "").await;
+    assert_eq!((tally(&run), erp.orders()), (("Complete", [3001, 1, 0, 3000]), vec![1]));
+}
+
+#[tokio::test]
 async fn an_older_version_does_not_overwrite_a_newer_one() {
     let erp = Target::answering(|call| if call.index == 0 { 422 } else { 200 }).await;
     let pipeline = Pipeline::to(&erp, json!({"ordering": "LatestWins"})).await;

@@ -35,7 +35,7 @@ async fn each_selector_narrows_the_selection_and_a_dry_run_sends_nothing() {
     let listed = dead_letters(&hookline, "pending_review").await;
     let third = listed.iter().find(|it| it["eventId"] == "3").unwrap()["id"].as_str().unwrap();
 
-    for (flags, expected) in [
+    let cases = [
         ("", "1 2 3 4 5 5"),
         ("--topic orders/*", "1 2 3 4"),
         ("--topic orders/paid --topic customers/create", "2 5 5"),
@@ -48,8 +48,10 @@ async fn each_selector_narrows_the_selection_and_a_dry_run_sends_nothing() {
         ("--error-contains %", "2"),
         ("--since 2020-01-01T02:30:00Z --until 2020-01-01T04:00:00Z", "2 3"),
         ("--since 2020-01-01T02:30:01Z --topic orders/create --source shopify", "3"),
-    ] {
-        let run = replay(&hookline, &format!("--dry-run {flags}")).await;
+    ];
+    let dry_run = async |(flags, _)| replay(&hookline, &format!("--dry-run {flags}")).await;
+    let runs = futures::future::join_all(cases.map(dry_run)).await;
+    for ((flags, expected), run) in cases.into_iter().zip(runs) {
         let sample = run["sample"].as_array().unwrap();
         let events: Vec<_> = sample.iter().map(|it| it["eventId"].as_str().unwrap()).collect();
         assert_eq!(events.join(" "), expected, "{flags}");

@@ -3,6 +3,7 @@
 use super::{Job, Leader};
 use hookline_dispatch::Hint;
 use hookline_runtime::{intake::share, warn_seldom};
+use hookline_store::ActiveReplay;
 use std::collections::BTreeMap;
 use std::time::Duration;
 use tokio::{task::JoinSet, time::Instant};
@@ -15,7 +16,7 @@ pub struct Replays {
     /// A large selection takes a while, during which the others go on.
     starting: JoinSet<()>,
     /// The replays of the last step, and when they last changed or queued something.
-    stirred: Option<(Vec<(i64, bool)>, Instant)>,
+    stirred: Option<(Vec<ActiveReplay>, Instant)>,
 }
 
 impl Job for Replays {
@@ -26,7 +27,7 @@ impl Job for Replays {
         self.starting.try_join_next();
         let replays = context.store.active_replays().await?;
         let mut hints = BTreeMap::<String, Vec<Hint>>::new();
-        for &(id, pending) in &replays {
+        for &ActiveReplay { id, pending, .. } in &replays {
             if !pending {
                 // One that fails must not hold up the others.
                 let opened = context.store.advance_replay(id).await;
