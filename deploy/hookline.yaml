@@ -236,7 +236,7 @@ spec:
             - {name: metrics, containerPort: 9090}
           readinessProbe:
             httpGet: {path: /readyz, port: metrics}
-            periodSeconds: 5
+            periodSeconds: 2
             timeoutSeconds: 5
           livenessProbe:
             httpGet: {path: /healthz, port: metrics}

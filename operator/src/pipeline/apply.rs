@@ -3,6 +3,7 @@
 use super::build::{Child, Desired, PIPELINE_LABEL};
 use super::read::{Live, Owner};
 use crate::{cluster::MANAGER, problem::Problem};
+use hookline_crds::WebhookPipelineSpec;
 use kube::api::{DeleteParams, DynamicObject, Patch, PatchParams};
 use kube::{Client, ResourceExt};
 use serde_json::{Value, json};
@@ -33,10 +34,15 @@ impl Changes {
         self.0.iter().any(|(child, _)| matches!(child, Child::Receivers | Child::Workers))
     }
 
-    /// Has the API server judge what the spec shapes, so that a refusal leaves all writes unmade.
-    pub async fn rehearse(&self, client: &Client, owner: &Owner) -> Result<(), Problem> {
+    /// Has the API server judge what only it can, so that a refusal leaves all writes unmade.
+    pub async fn rehearse(
+        &self,
+        client: &Client,
+        owner: &Owner,
+        spec: &WebhookPipelineSpec,
+    ) -> Result<(), Problem> {
         for (child, object) in &self.0 {
-            if let Some(object) = object.as_ref().filter(|_| child.is_shaped_by_spec()) {
+            if let Some(object) = object.as_ref().filter(|_| child.takes_unchecked_fields(spec)) {
                 write(client, owner, *child, object, true).await?;
             }
         }

@@ -75,7 +75,7 @@ async fn delete_data(
     } else {
         let inputs = match Live::read(&context.client, owner).await?.last_valid() {
             Some(inputs) => inputs,
-            None => read::inputs(&context.client, owner, spec).await?,
+            None => read::inputs(&context.client, owner, spec).await?.0,
         };
         if let Some(url) = inputs.storage_url().map_err(Problem::invalid)? {
             Store::open(&url, &namespace, &name, 1)?.drop_schema().await?;

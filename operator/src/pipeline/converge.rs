@@ -26,6 +26,7 @@ pub struct Running {
 pub struct Progress {
     /// The database URL and manifest that the schema has been prepared for.
     pub prepared: Option<(String, String)>,
+    /// The children and the named Secrets, as they were last read or written.
     pub versions: Versions,
     pub rollout: Option<Rollout>,
 }
@@ -44,9 +45,12 @@ pub async fn converge(
     progress: &mut Progress,
 ) -> Result<(), Problem> {
     let mut live = Live::read(&context.client, owner).await?;
+    progress.versions.clear();
     let wanted = async {
         let spec = &object.0.as_ref().map_err(Problem::invalid)?.spec;
-        plan(context, owner, &live, read::inputs(&context.client, owner, spec).await?).await
+        let inputs;
+        (inputs, progress.versions) = read::inputs(&context.client, owner, spec).await?;
+        plan(context, owner, &live, inputs).await
     };
     let refusal = match wanted.await {
         Ok(plan) => return carry_out(context, owner, plan, &mut live, progress).await,
@@ -85,7 +89,7 @@ async fn plan(
         admin_token: live.admin_token().unwrap_or_else(random_token),
     };
     let changes = Changes::between(owner, live, blueprint.build())?;
-    changes.rehearse(&context.client, owner).await?;
+    changes.rehearse(&context.client, owner, &valid.inputs.spec).await?;
     Ok(Plan { valid, database_url, changes })
 }
 
@@ -117,7 +121,7 @@ async fn carry_out(
         let version = live.0.get(&child).and_then(|object| version(&object.metadata));
         ((child.kind().kind, child.name(name)), version)
     };
-    progress.versions = Child::ALL.map(seen).into();
+    progress.versions.extend(Child::ALL.map(seen));
     let running = Running { spec: valid.inputs.spec, pipeline: valid.pipeline, store };
     context.tracker.set_running(&owner.metadata, Arc::new(running));
     Ok(())

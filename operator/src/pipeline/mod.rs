@@ -8,6 +8,7 @@ mod autoscale;
 mod build;
 mod cleanup;
 mod converge;
+mod memory;
 mod read;
 mod reconcile;
 mod report;

@@ -1,6 +1,7 @@
 //! Step one: what a pipeline's objects and Secrets hold now. Nothing is cached.
 
 use super::build::{Child, LAST_VALID_KEY};
+use super::tracker::{Versions, version};
 use super::validate::{Inputs, references};
 use crate::{cluster::beside, problem::Problem};
 use hookline_crds::WebhookPipelineSpec;
@@ -47,17 +48,19 @@ pub fn secret_names(spec: &WebhookPipelineSpec) -> BTreeSet<String> {
     references(spec).into_iter().map(|reference| reference.name).collect()
 }
 
+/// Also gives the versions of the Secrets that it has read.
 pub async fn inputs(
     client: &Client,
     owner: &Owner,
     spec: &WebhookPipelineSpec,
-) -> Result<Inputs, Problem> {
+) -> Result<(Inputs, Versions), Problem> {
     let api = beside::<Secret>(client, owner);
-    let mut secrets = BTreeMap::new();
+    let (mut secrets, mut versions) = (BTreeMap::new(), Versions::new());
     for name in secret_names(spec) {
         if let Some(secret) = api.get_opt(&name).await? {
+            versions.insert(("Secret".into(), name.clone()), version(&secret.metadata));
             secrets.insert(name, secret.data.unwrap_or_default());
         }
     }
-    Ok(Inputs { spec: spec.clone(), secrets })
+    Ok((Inputs { spec: spec.clone(), secrets }, versions))
 }

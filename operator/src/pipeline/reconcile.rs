@@ -1,15 +1,14 @@
 //! One look at one pipeline.
 
 use super::autoscale::{History, Load, decide};
-use super::converge::{Progress, converge};
 use super::read::{Owner, secret_names};
 use super::report::{self, EXPORTED, Findings};
-use super::tracker::Versions;
 use super::{Context, Object, Running, build::Child, cleanup, rollout};
+use super::{converge::converge, memory::Memory};
 use crate::cluster::{announce, beside, write_status};
 use crate::{conditions, metrics, problem::Problem};
 use hookline_crds::{AutoscalingMode, WebhookPipelineStatus};
-use hookline_store::{Status, schema_name};
+use hookline_store::schema_name;
 use k8s_openapi::api::apps::v1::Deployment;
 use kube::api::{Patch, PatchParams};
 use kube::core::PartialObjectMetaExt;
@@ -20,57 +19,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 const POLL: Duration = Duration::from_secs(3);
-/// Repairs what no watch reports.
-const RESYNC: Duration = Duration::from_secs(300);
-const RETRY_STALLED: Duration = Duration::from_secs(60);
-/// Other failures are retried after a poll more each time, up to so many.
-const MOST_POLLS_BETWEEN_RETRIES: u32 = 5;
 /// The least time between two statuses that differ only in their figures.
 const FIGURES_EVERY: Duration = Duration::from_secs(5);
-
-#[derive(Default)]
-pub struct Memory {
-    converged: Option<Converged>,
-    progress: Progress,
-    has_stream: bool,
-    work: Option<Status>,
-    scaling: History,
-    /// The watch may not show it yet.
-    reported: Option<(Instant, WebhookPipelineStatus)>,
-}
-
-struct Converged {
-    at: Instant,
-    generation: Option<i64>,
-    outcome: Result<(), Problem>,
-    failures: u32,
-}
-
-impl Memory {
-    /// The outcome of converging, if nothing calls for doing it again.
-    fn outcome(&self, object: &Object, noticed: &Versions) -> Option<Result<(), Problem>> {
-        let Converged { at, generation, outcome, failures } = self.converged.as_ref()?;
-        let lasts = match outcome {
-            Ok(()) => RESYNC,
-            Err(problem) if problem.stalled => RETRY_STALLED,
-            Err(_) => POLL * MOST_POLLS_BETWEEN_RETRIES.min(*failures),
-        };
-        let known = |(object, version)| self.progress.versions.get(object) == Some(version);
-        let unchanged = *generation == object.meta().generation && noticed.iter().all(known);
-        (unchanged && at.elapsed() < lasts).then(|| outcome.clone())
-    }
-
-    fn record(&mut self, object: &Object, outcome: Result<(), Problem>) -> Result<(), Problem> {
-        let earlier = self.converged.as_ref().map_or(0, |converged| converged.failures);
-        self.converged = Some(Converged {
-            at: Instant::now(),
-            generation: object.meta().generation,
-            failures: if outcome.is_ok() { 0 } else { earlier + 1 },
-            outcome: outcome.clone(),
-        });
-        outcome
-    }
-}
 
 pub async fn reconcile(object: Arc<Object>, context: Arc<Context>) -> Result<Action, Problem> {
     let (object, context) = (&*object, &*context);
@@ -130,11 +80,7 @@ async fn observe(
 ) -> Result<Load, Problem> {
     let Running { pipeline, store, .. } = running;
     let before = memory.work.take();
-    let work = store.status().await.inspect_err(|_| {
-        // The database may come back from a backup, or without the role.
-        memory.progress.prepared = None;
-        memory.converged.take_if(|converged| converged.outcome.is_ok());
-    })?;
+    let work = store.status().await.inspect_err(|_| memory.distrust_database())?;
     let load = Load::of(pipeline, before.as_ref(), memory.work.insert(work));
     context.stop_deleted_replays(running).await?;
     if !memory.has_stream {

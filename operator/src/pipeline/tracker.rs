@@ -1,6 +1,6 @@
 //! What the controller remembers of each pipeline. All of it can be found out again.
 
-use super::{Object, Running, build::PIPELINE_LABEL, reconcile::Memory};
+use super::{Object, Running, build::PIPELINE_LABEL, memory::Memory};
 use crate::metrics;
 use kube::Resource;
 use kube::core::ObjectMeta;

@@ -1,6 +1,7 @@
 //! The objects that a pipeline can own.
 
 use crate::pipeline::read::Owner;
+use hookline_crds::WebhookPipelineSpec;
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1::{Secret, Service};
 use k8s_openapi::api::networking::v1::{Ingress, NetworkPolicy};
@@ -61,11 +62,16 @@ impl Child {
         }
     }
 
-    pub fn is_shaped_by_spec(self) -> bool {
-        matches!(
-            self,
-            Self::Config | Self::Receivers | Self::Workers | Self::Ingress | Self::HttpRoute
-        )
+    /// Whether the spec puts something into it that the API server may refuse.
+    pub fn takes_unchecked_fields(self, spec: &WebhookPipelineSpec) -> bool {
+        let WebhookPipelineSpec { receiver, worker, .. } = spec;
+        match self {
+            Self::Receivers => receiver.pod_template.is_some() || receiver.resources.is_some(),
+            Self::Workers => worker.pod_template.is_some() || worker.resources.is_some(),
+            // A Secret may be too large.
+            Self::Config | Self::Ingress | Self::HttpRoute => true,
+            _ => false,
+        }
     }
 
     pub fn name(self, pipeline: &str) -> String {

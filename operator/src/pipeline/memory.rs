@@ -1,0 +1,91 @@
+//! What one reconcile of a pipeline leaves for the next, and when to converge again.
+
+use super::{Object, autoscale::History, converge::Progress, tracker::Versions};
+use crate::problem::Problem;
+use hookline_crds::WebhookPipelineStatus;
+use hookline_store::Status;
+use kube::Resource;
+use std::time::{Duration, Instant};
+
+/// Repairs what no watch reports.
+const RESYNC: Duration = Duration::from_secs(300);
+const RETRY_STALLED: Duration = Duration::from_secs(60);
+/// Other failures are retried after so much longer each time, up to a limit.
+const RETRY_STEP: Duration = Duration::from_secs(3);
+const LONGEST_RETRY: Duration = Duration::from_secs(15);
+
+#[derive(Default)]
+pub struct Memory {
+    converged: Option<Converged>,
+    pub progress: Progress,
+    pub has_stream: bool,
+    pub work: Option<Status>,
+    pub scaling: History,
+    /// The watch may not show it yet.
+    pub reported: Option<(Instant, WebhookPipelineStatus)>,
+}
+
+struct Converged {
+    at: Instant,
+    generation: Option<i64>,
+    outcome: Result<(), Problem>,
+    failures: u32,
+}
+
+impl Memory {
+    /// The outcome of converging, if nothing calls for doing it again.
+    pub fn outcome(&self, object: &Object, noticed: &Versions) -> Option<Result<(), Problem>> {
+        let Converged { at, generation, outcome, failures } = self.converged.as_ref()?;
+        let lasts = match outcome {
+            Ok(()) => RESYNC,
+            Err(problem) if problem.stalled => RETRY_STALLED,
+            Err(_) => LONGEST_RETRY.min(RETRY_STEP * *failures),
+        };
+        let known = |(object, version)| self.progress.versions.get(object) == Some(version);
+        let unchanged = *generation == object.meta().generation && noticed.iter().all(known);
+        (unchanged && at.elapsed() < lasts).then(|| outcome.clone())
+    }
+
+    pub fn record(&mut self, object: &Object, outcome: Result<(), Problem>) -> Result<(), Problem> {
+        let earlier = self.converged.as_ref().map_or(0, |converged| converged.failures);
+        self.converged = Some(Converged {
+            at: Instant::now(),
+            generation: object.meta().generation,
+            failures: if outcome.is_ok() { 0 } else { earlier + 1 },
+            outcome: outcome.clone(),
+        });
+        outcome
+    }
+
+    /// It may come back from a backup, or without the role.
+    pub fn distrust_database(&mut self) {
+        self.progress.prepared = None;
+        self.converged.take_if(|converged| converged.outcome.is_ok());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::{from_value, json};
+
+    #[test]
+    fn only_news_calls_for_converging_again() {
+        let pipeline = |generation| -> Object {
+            from_value(json!({"metadata": {"generation": generation}})).unwrap()
+        };
+        let secret = |version: Option<&str>| {
+            Versions::from([(("Secret".into(), "shopify".into()), version.map(String::from))])
+        };
+        let mut memory = Memory::default();
+        memory.progress.versions = secret(Some("1"));
+        memory.record(&pipeline(1), Ok(())).unwrap();
+
+        assert_eq!(memory.outcome(&pipeline(1), &secret(Some("1"))), Some(Ok(())));
+        assert_eq!(memory.outcome(&pipeline(1), &secret(Some("2"))), None);
+        assert_eq!(memory.outcome(&pipeline(1), &secret(None)), None);
+        assert_eq!(memory.outcome(&pipeline(2), &Versions::new()), None);
+        memory.distrust_database();
+        assert_eq!(memory.outcome(&pipeline(1), &Versions::new()), None);
+    }
+}
