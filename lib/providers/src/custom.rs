@@ -106,14 +106,10 @@ impl Custom {
             }
             _ => {}
         }
-        if let Some(separator) = &self.separator {
-            let in_digest =
-                |c: char| c.is_ascii_alphanumeric() || self.encoding.symbols().contains(c);
-            if !is_printable(separator) || separator.chars().all(in_digest) {
-                return Err(invalid("separator")(
-                    "must be printable ASCII that cannot occur in a signature",
-                ));
-            }
+        if self.separator.as_deref().is_some_and(|separator| !self.can_separate(separator)) {
+            return Err(invalid("separator")(
+                "must be ASCII punctuation or spaces that cannot occur in a signature or its timestamp",
+            ));
         }
         Ok(Scheme {
             header,
@@ -128,6 +124,18 @@ impl Custom {
                 .map(|timestamp| self.freshness(timestamp))
                 .transpose()?,
         })
+    }
+
+    fn can_separate(&self, separator: &str) -> bool {
+        let lists_date = self.timestamp.as_ref().is_some_and(|timestamp| {
+            timestamp.prefix.is_some() && timestamp.format == TimestampFormat::Rfc3339
+        });
+        let in_item = |c: char| {
+            c.is_ascii_alphanumeric()
+                || self.encoding.symbols().contains(c)
+                || lists_date && "-:.+".contains(c)
+        };
+        !separator.is_empty() && is_printable(separator) && !separator.contains(in_item)
     }
 
     fn freshness(&self, timestamp: &CustomTimestamp) -> Result<Freshness, CustomError> {

@@ -113,6 +113,7 @@ fn a_mistake_names_its_field() {
     let content = |text: &str| Custom { signed_content: Some(text.into()), ..plain() };
     let timestamp = |timestamp| Custom { timestamp: Some(timestamp), ..paddle() };
     let forward = |pattern: &str| Custom { forward_headers: vec![pattern.into()], ..plain() };
+    let date = CustomTimestamp { format: TimestampFormat::Rfc3339, ..paddle().timestamp.unwrap() };
     let cases = [
         ("header", Custom::default()),
         ("signedContent", content("nothing")),
@@ -140,6 +141,8 @@ fn a_mistake_names_its_field() {
             "separator",
             Custom { separator: Some("/".into()), encoding: Encoding::Base64, ..plain() },
         ),
+        ("separator", Custom { separator: Some("=1".into()), ..paddle() }),
+        ("separator", Custom { separator: Some(":".into()), ..timestamp(date) }),
         ("prefix", Custom { prefix: "h1;".into(), ..paddle() }),
         ("id", Custom { id: Some(Location::Body("$.id".into())), ..plain() }),
         ("topic", Custom { topic: Some(Location::Header("a b".into())), ..plain() }),
