@@ -18,7 +18,7 @@ use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Notify;
 
-use crate::output::{Format, printable};
+use crate::output::{Format, printable, printable_json};
 
 /// Twice the largest webhook, for what a transform adds.
 const MAX_BODY_BYTES: usize = 64 << 20;
@@ -119,10 +119,7 @@ impl<'a> Record<'a> {
 
     fn line(&self, format: Format) -> String {
         if format == Format::Json {
-            let json = serde_json::to_string(self).expect("the keys are strings");
-            // JSON lets DEL and the C1 controls stand, and some terminals obey them.
-            let escaped = |c: char| format!("\\u{:04x}", u32::from(c));
-            return ('\u{7f}'..='\u{9f}').fold(json, |json, c| json.replace(c, &escaped(c)));
+            return printable_json(&serde_json::to_string(self).expect("the keys are strings"));
         }
         let Self { at, status, method, path, size, .. } = self;
         let labels = [

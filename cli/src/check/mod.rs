@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use self::preview::Preview;
 use crate::input::read_text;
-use crate::output::{Format, printable};
+use crate::output::{Format, printable, printable_json};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -56,7 +56,9 @@ pub fn run(args: Args) -> Result<()> {
         report.preview = Some(Preview::new(resource, pipeline, body, &args.preview)?);
     }
     match args.output {
-        Format::Json => writeln!(io::stdout(), "{}", serde_json::to_string_pretty(&report)?)?,
+        Format::Json => {
+            writeln!(io::stdout(), "{}", printable_json(&serde_json::to_string_pretty(&report)?))?
+        }
         Format::Table => report.print(&mut io::stdout())?,
     }
     match report.errors.len() {

@@ -1,7 +1,7 @@
 //! What reaches the terminal. Text from a webhook or a target is made harmless here.
 
 use super::Exit;
-use crate::output::printable;
+use crate::output::{printable, printable_json};
 use anyhow::{Result, bail};
 use std::io::{IsTerminal, Write, stderr, stdin, stdout};
 use std::time::{Duration, Instant};
@@ -29,17 +29,8 @@ pub fn lines(text: &str) -> String {
     text.lines().map(|line| printable(line) + "\n").collect()
 }
 
-/// JSON itself escapes only the first 32 control characters.
 pub fn json(value: &impl serde::Serialize) -> String {
-    let text = serde_json::to_string_pretty(value).expect("the API's types are JSON");
-    text.chars().fold(String::new(), |mut safe, c| {
-        if c > '~' && printable(c.encode_utf8(&mut [0; 4])).starts_with('\\') {
-            safe += &format!("\\u{:04x}", c as u32);
-        } else {
-            safe.push(c);
-        }
-        safe
-    })
+    printable_json(&serde_json::to_string_pretty(value).expect("the API's types are JSON"))
 }
 
 /// As one word of a shell command.
