@@ -5,7 +5,7 @@ use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
 use std::{sync::Arc, time::Duration};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tokio::time::timeout;
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 /// Up to this size a body is bounded by the number of connections, so it always has room.
 const FREE: usize = 16 << 10;
@@ -14,6 +14,9 @@ const ROOM_FOR_SMALL: usize = 24 << 20;
 const ROOM_FOR_LARGE: usize = 52 << 20;
 const WAIT_FOR_ROOM: Duration = Duration::from_millis(1500);
 const READ_TIME: Duration = Duration::from_secs(20);
+/// While others wait for room, a large body may fall this far behind the pace that would bring it
+/// in within the read time. So holding room takes real bytes.
+const LAG: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Unread {
@@ -31,7 +34,16 @@ pub struct Room {
 
 /// A body's share of the room, which is given back when this is dropped.
 #[derive(Default)]
-pub struct Place(Option<OwnedSemaphorePermit>);
+pub struct Place {
+    share: Option<OwnedSemaphorePermit>,
+    large_since: Option<Instant>,
+}
+
+impl Place {
+    fn large(share: OwnedSemaphorePermit) -> Self {
+        Self { share: Some(share), large_since: Some(Instant::now()) }
+    }
+}
 
 impl Room {
     pub fn new() -> Self {
@@ -41,16 +53,22 @@ impl Room {
         }
     }
 
-    /// Takes no room until the first bytes have really come: announcing a size is free.
     pub async fn read(&self, body: &mut Incoming, limit: usize) -> Result<(Bytes, Place), Unread> {
         let announced =
             body.size_hint().exact().map(|size| usize::try_from(size).unwrap_or(usize::MAX));
         if announced.is_some_and(|size| size > limit) {
             return Err(Unread::TooLarge);
         }
+        let mut place = self.reserve(announced.unwrap_or(0)).await?;
         let read = async {
-            let (mut buffer, mut place) = (Vec::new(), Place::default());
-            while let Some(frame) = body.frame().await {
+            let mut buffer = Vec::new();
+            loop {
+                let frame = tokio::select! {
+                    biased;
+                    frame = body.frame() => frame,
+                    () = self.in_the_way(&place, buffer.len()) => return Err(Unread::TooSlow),
+                };
+                let Some(frame) = frame else { return Ok((buffer.into(), place)) };
                 let Ok(data) = frame.map_err(|_| Unread::Broken)?.into_data() else { continue };
                 if announced == Some(data.len()) {
                     return Ok((data, place));
@@ -62,41 +80,53 @@ impl Room {
                 if size > buffer.capacity() {
                     let doubled =
                         size.max(buffer.capacity() * 2).max(FREE).min(announced.unwrap_or(limit));
-                    let capacity = self.grow(&mut place, doubled, announced).await?;
+                    let capacity = self.grow(&mut place, doubled)?;
                     buffer.reserve_exact(capacity - buffer.len());
                 }
                 buffer.extend_from_slice(&data);
             }
-            Ok((buffer.into(), place))
         };
         timeout(READ_TIME, read).await.unwrap_or(Err(Unread::TooSlow))
     }
 
-    /// Returns the capacity that there is room for. A small body pays as it arrives, so that crowding
-    /// small ones out takes real bytes. A large one waits for all of its room: were it to wait while
-    /// holding a part, many could wait for each other.
-    async fn grow(
-        &self,
-        place: &mut Place,
-        capacity: usize,
-        announced: Option<usize>,
-    ) -> Result<usize, Unread> {
-        if capacity <= FREE {
-            return Ok(capacity);
+    /// Returns once a large body, of which `read` bytes have come, lags while its room is wanted.
+    async fn in_the_way(&self, place: &Place, read: usize) {
+        let (Some(share), Some(since)) = (&place.share, place.large_since) else {
+            return std::future::pending().await;
+        };
+        let earned = READ_TIME.mul_f64(read as f64 / share.num_permits() as f64);
+        sleep_until(since + earned + LAG).await;
+        // Whoever waits is given all that is free.
+        while self.large.available_permits() > 0 {
+            sleep(LAG / 10).await;
         }
-        let whole = announced.unwrap_or(capacity);
-        if whole <= SMALL
-            && let Ok(share) = self.small.clone().try_acquire_many_owned(capacity as u32)
-        {
-            place.0 = Some(share);
-            return Ok(capacity);
+    }
+
+    /// A body that the room for small ones cannot take waits for all that it needs. It does so before
+    /// it is read: waiting then holds no buffers, and no two bodies can wait for each other.
+    async fn reserve(&self, size: usize) -> Result<Place, Unread> {
+        if size <= FREE || size <= SMALL.min(self.small.available_permits()) {
+            return Ok(Place::default());
         }
-        let was_large =
-            place.0.take_if(|share| Arc::ptr_eq(share.semaphore(), &self.large)).is_some();
-        let patience = if was_large { Duration::ZERO } else { WAIT_FOR_ROOM };
-        let share = timeout(patience, self.large.clone().acquire_many_owned(whole as u32)).await;
-        place.0 = Some(share.ok().and_then(Result::ok).ok_or(Unread::NoRoom)?);
-        Ok(whole)
+        let share = timeout(WAIT_FOR_ROOM, self.large.clone().acquire_many_owned(size as u32));
+        share.await.ok().and_then(Result::ok).map(Place::large).ok_or(Unread::NoRoom)
+    }
+
+    /// Returns the capacity that there is room for. A body without a reservation pays as it arrives,
+    /// so that crowding small ones out takes real bytes.
+    fn grow(&self, place: &mut Place, capacity: usize) -> Result<usize, Unread> {
+        let held = place.share.as_ref().map_or(0, OwnedSemaphorePermit::num_permits);
+        if capacity <= held.max(FREE) {
+            return Ok(capacity.max(held));
+        }
+        place.share = None;
+        let take =
+            |room: &Arc<Semaphore>| room.clone().try_acquire_many_owned(capacity as u32).ok();
+        *place = match (capacity <= SMALL).then(|| take(&self.small)).flatten() {
+            None => Place::large(take(&self.large).ok_or(Unread::NoRoom)?),
+            share => Place { share, large_since: None },
+        };
+        Ok(capacity)
     }
 }
 

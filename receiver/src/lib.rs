@@ -10,7 +10,7 @@ mod tally;
 
 use hookline_runtime::Context;
 use std::sync::Arc;
-use tokio::net::TcpListener;
+use tokio::{net::TcpListener, sync::Semaphore};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 pub use commit::WRITERS;
@@ -18,6 +18,7 @@ pub use commit::WRITERS;
 struct Receiver {
     context: Context,
     room: body::Room,
+    threads: Arc<Semaphore>,
     commits: commit::Commits,
     quarantine: quarantine::Quarantine,
     tally: Arc<tally::Tally>,
@@ -39,6 +40,7 @@ pub async fn serve(
     tokio::spawn(metrics::declare(context.clone()));
     let receiver = Receiver {
         room: body::Room::new(),
+        threads: Arc::new(Semaphore::new(request::THREADS)),
         commits: commit::Commits::start(&context),
         quarantine: quarantine::Quarantine::start(aside.store, &tasks, drained.clone()),
         tally,

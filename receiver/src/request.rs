@@ -17,6 +17,8 @@ use std::{sync::Arc, time::Instant};
 
 /// A larger body is verified and compressed on another thread, so that it holds up no small one.
 const INLINE: usize = 128 << 10;
+/// Each such thread holds a second copy of its body, and keeps the memory that it has used.
+pub const THREADS: usize = 2;
 
 /// Why a request is not answered with 200.
 enum Refused {
@@ -124,8 +126,11 @@ impl Receiver {
             self.verify(pipeline, head, body, now)
         } else {
             let (receiver, pipeline) = (self.clone(), pipeline.clone());
-            let verify =
-                tokio::task::spawn_blocking(move || receiver.verify(&pipeline, head, body, now));
+            let turn = self.threads.clone().acquire_owned().await;
+            let verify = tokio::task::spawn_blocking(move || {
+                let _turn = turn;
+                receiver.verify(&pipeline, head, body, now)
+            });
             verify.await.map_err(|_| Refused::Uncommitted(Uncommitted::Unavailable))?
         };
         match verified.map_err(Refused::Rejected)? {

@@ -1,8 +1,8 @@
 //! Memory stays within a pod's default limit, and what cannot be taken is refused.
 
-use futures::future::join_all;
+use futures::{FutureExt, future::join_all};
 use hookline_tests::*;
-use std::sync::Arc;
+use std::{io, sync::Arc};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::TcpStream,
@@ -10,21 +10,18 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-const POD_MEMORY: u64 = 256 << 20;
+const POD_MEMORY: u64 = 512 << 20;
 const LARGEST: usize = 25 << 20;
 
-/// Sends a small order, and expects a 200 within the five seconds that Shopify waits.
-async fn is_answered_in_time(receiver: &Hookline, order: u64) {
-    assert_eq!(
-        timeout(seconds(5), receiver.send(&Webhook::order(order))).await,
-        Ok(200),
-        "order {order}"
-    );
+async fn status(stream: &mut TcpStream) -> io::Result<u16> {
+    let mut line = [0; "HTTP/1.1 200".len()];
+    stream.read_exact(&mut line).await?;
+    Ok(String::from_utf8_lossy(&line[9..]).parse().unwrap())
 }
 
 #[track_caller]
-fn fits_its_pod(process: &Process) {
-    assert!(process.peak_memory() < POD_MEMORY, "it took {} MiB", process.peak_memory() >> 20);
+fn stays_under(limit: u64, process: &Process) {
+    assert!(process.peak_memory() < limit, "it took {} MiB", process.peak_memory() >> 20);
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
@@ -43,7 +40,7 @@ async fn large_forged_uploads_do_not_crowd_out_small_webhooks() {
     let uploads = tokio::spawn(uploads.join_all());
     let mut sent = 0;
     while sent < 10 || !uploads.is_finished() {
-        is_answered_in_time(&receiver, sent).await;
+        receiver.accept_unrefused(&Webhook::order(sent)).await;
         sent += 1;
         sleep(millis(50)).await;
     }
@@ -51,14 +48,40 @@ async fn large_forged_uploads_do_not_crowd_out_small_webhooks() {
     for answer in uploads.await.unwrap() {
         // An early refusal closes the connection under the upload.
         assert!(
-            matches!(&answer, Ok(401 | 503))
+            matches!(&answer, Ok(401 | 408 | 503))
                 || answer.as_ref().is_err_and(|error| !error.is_timeout()),
             "{answer:?}"
         );
     }
-    fits_its_pod(&receiver);
+    stays_under(POD_MEMORY / 2, &receiver);
     pipeline.settled().await;
     assert_eq!(erp.orders(), Vec::from_iter(0..sent));
+}
+
+#[tokio::test]
+async fn a_burst_of_genuine_webhooks_fits_in_a_receiver() {
+    let erp = Target::start().await;
+    let pipeline = Pipeline::to(&erp, json!({})).await;
+    let (receiver, _) = pipeline.fleet(0).await;
+
+    for (connections, size) in [(2500, 60_000), (1000, 200_000), (300, 1_000_000)] {
+        let webhook = Webhook::new(noise(size));
+        let request = [webhook.head().as_bytes(), &webhook.body].concat();
+        let mut streams = Vec::new();
+        for _ in 0..connections {
+            streams.push(TcpStream::connect(receiver.address("webhooks")).await.unwrap());
+        }
+        let answers = streams.iter_mut().map(async |stream| {
+            stream.write_all(&request).await?;
+            status(stream).await
+        });
+        // A connection may also be ended to make way for others.
+        for answer in join_all(answers).await.into_iter().flatten() {
+            assert!(matches!(answer, 200 | 408 | 503), "{answer}");
+        }
+        receiver.accept(&webhook).await;
+    }
+    stays_under(POD_MEMORY, &receiver);
 }
 
 #[tokio::test]
@@ -85,14 +108,41 @@ async fn slow_connections_crowd_out_nothing() {
         let _ = stream.write_all(beginning).await;
         slow.push(stream);
         if index % 250 == 249 {
-            is_answered_in_time(&receiver, index as u64).await;
+            receiver.accept_unrefused(&Webhook::order(index as u64)).await;
         }
     }
     let ended = join_all(slow.iter_mut().map(async |stream| stream.read(&mut [0]).await));
     timeout(PATIENCE, ended).await.expect("the time to send a request is limited");
 
-    fits_its_pod(&receiver);
+    stays_under(POD_MEMORY / 2, &receiver);
     receiver.accept(&Webhook::new(noise(1 << 20))).await;
+}
+
+#[tokio::test]
+async fn stalled_uploads_give_their_room_to_one_that_waits() {
+    let erp = Target::start().await;
+    let pipeline = Pipeline::to(&erp, json!({})).await;
+    let (receiver, _) = pipeline.fleet(0).await;
+    let (stalling, waiting) = (Webhook::new(noise(LARGEST)), Webhook::new(noise(4 << 20)));
+    let (beginning, rest) = stalling.body.split_at(100_000);
+
+    // These two fill the room.
+    let mut uploads = Vec::new();
+    for _ in 0..2 {
+        let mut stream = TcpStream::connect(receiver.address("webhooks")).await.unwrap();
+        stream.write_all(&[stalling.head().as_bytes(), beginning].concat()).await.unwrap();
+        uploads.push(stream);
+    }
+    let answered = eventually("an upload makes way", async || {
+        receiver.accept(&waiting).await;
+        uploads.iter().position(|stream| stream.peek(&mut [0]).now_or_never().is_some())
+    })
+    .await;
+    assert_eq!(status(&mut uploads.remove(answered)).await.unwrap(), 408);
+
+    // The other is in nobody's way.
+    uploads[0].write_all(rest).await.unwrap();
+    assert!(matches!(status(&mut uploads[0]).await, Ok(200 | 503)));
 }
 
 #[tokio::test]
@@ -115,8 +165,8 @@ async fn a_backlog_of_large_bodies_fits_in_a_worker() {
 
     pipeline.settled().await;
     assert_eq!(erp.successes().iter().filter(|call| call.body == large.body).count(), 12);
-    fits_its_pod(&worker);
-    fits_its_pod(&receiver);
+    stays_under(POD_MEMORY / 2, &worker);
+    stays_under(POD_MEMORY / 2, &receiver);
 }
 
 #[tokio::test]
@@ -129,7 +179,7 @@ async fn a_stalled_database_gives_503s_and_no_queue() {
     sqlx::raw_sql("BEGIN; LOCK TABLE event").execute(&mut blocker).await.unwrap();
 
     let answers = join_all(webhooks.iter().map(|webhook| receiver.send(webhook)));
-    assert_eq!(timeout(seconds(15), answers).await.expect("none waits its turn"), [503; 300]);
+    assert_eq!(timeout(PATIENCE, answers).await.expect("none waits its turn"), [503; 300]);
 
     drop(blocker);
     receiver.accept_all(webhooks).await;

@@ -116,7 +116,7 @@ impl Blueprint<'_> {
             json!({"name": name, "valueFrom": {"secretKeyRef": {"name": self.name(*secret), "key": key}}})
         });
         let resources = resources.as_ref().map_or_else(
-            || json!({"requests": {"cpu": "20m", "memory": "64Mi"}, "limits": {"memory": "256Mi"}}),
+            || json!({"requests": {"cpu": "20m", "memory": "64Mi"}, "limits": {"memory": "512Mi"}}),
             |resources| json!(resources),
         );
         json!({
