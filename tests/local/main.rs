@@ -9,6 +9,7 @@ mod faults;
 mod intake;
 mod lifecycle;
 mod limits;
+mod migrations;
 mod observability;
 mod overload;
 mod recovery;
