@@ -7,7 +7,7 @@ mod process;
 mod servers;
 mod traces;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use process::{Process, Source};
 use std::{io::Write, net::SocketAddr, os::unix::fs::OpenOptionsExt, path::PathBuf};
 
@@ -45,6 +45,7 @@ impl Dev {
         running.serve_admin(self.admin_listen, &token).await?;
         running.observe(self.metrics_listen).await?;
         tokio::try_join!(running.receive(webhooks), running.work(true))?;
+        running.hang_up();
         servers.stop().await
     }
 
@@ -59,7 +60,9 @@ impl Dev {
         let token = if path.exists() { Ok(()) } else { create() }
             .and_then(|()| std::fs::read_to_string(&path));
         tracing::info!(file = %path.display(), "admin.token");
-        Ok(token.with_context(|| path.display().to_string())?.trim().into())
+        let token = token.with_context(|| path.display().to_string())?.trim().to_owned();
+        ensure!(!token.is_empty(), "{} is empty: delete it to get a new token", path.display());
+        Ok(token)
     }
 }
 

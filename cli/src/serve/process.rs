@@ -75,7 +75,8 @@ impl Process {
         prepares: bool,
     ) -> Result<Running> {
         let aside = source.store(&pipeline, 1)?;
-        let dispatch = connect(&source.nats, &pipeline).await?;
+        let stream = schema_name(&pipeline.namespace, &pipeline.name);
+        let dispatch = Nats::connect(&source.nats).await?.dispatch(&stream);
         let (specs, pipeline) = watch::channel(Arc::new(pipeline));
         let follower =
             manifest::Follower { file: source.file.clone(), store: aside.clone(), prepares, specs };
@@ -104,22 +105,15 @@ impl Running {
         Ok(())
     }
 
-    /// On a thread and a NATS connection of its own, so that in `dev` too it is apart from intake.
+    /// On a thread of its own, so that it holds up neither the probes nor, in `dev`, intake.
     pub async fn work(&self, allow_loopback: bool) -> Result<()> {
         let (context, aside) = (self.pooled(FOR_DELIVERIES)?, self.pooled(FOR_JOBS)?);
-        let (nats, stop) = (self.source.nats.clone(), self.stop.clone());
-        let work = async move {
-            let dispatch = connect(&nats, &context.pipeline()).await?;
-            let [context, aside] =
-                [context, aside].map(|it| Context { dispatch: dispatch.clone(), ..it });
-            hookline_worker::run(context, aside, allow_loopback, stop).await;
-            Ok(())
-        };
-        let thread = tokio::task::spawn_blocking(|| {
+        let stop = self.stop.clone();
+        let thread = tokio::task::spawn_blocking(move || {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-            let result = runtime.block_on(work);
+            runtime.block_on(hookline_worker::run(context, aside, allow_loopback, stop));
             runtime.shutdown_background();
-            result
+            Ok(())
         });
         thread.await?
     }
@@ -137,6 +131,11 @@ impl Running {
         serve("metrics", address, observe::router(Some(pipeline))).await
     }
 
+    /// Before NATS is stopped on purpose, so that its going is not reported.
+    pub fn hang_up(&self) {
+        self.dispatch.close();
+    }
+
     fn pooled(&self, connections: usize) -> Result<Context> {
         Ok(self.context(self.source.store(&self.pipeline.borrow(), connections)?))
     }
@@ -144,10 +143,6 @@ impl Running {
     fn context(&self, store: Store) -> Context {
         Context { pipeline: self.pipeline.clone(), store, dispatch: self.dispatch.clone() }
     }
-}
-
-async fn connect(nats: &hookline_dispatch::Settings, pipeline: &Pipeline) -> Result<Dispatch> {
-    Ok(Nats::connect(nats).await?.dispatch(&schema_name(&pipeline.namespace, &pipeline.name)))
 }
 
 pub async fn bind(port: &str, address: SocketAddr) -> Result<TcpListener> {

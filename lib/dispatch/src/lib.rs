@@ -51,6 +51,11 @@ impl Dispatch {
         self.nats.client.connection_state() == State::Connected
     }
 
+    /// Ends the connection in the background, for all its users.
+    pub fn close(&self) {
+        self.nats.client.drain().now_or_never();
+    }
+
     /// Never waits: hints that cannot go out now are dropped.
     pub fn publish(&self, target: &str, hints: &[Hint]) {
         if !self.is_connected() {

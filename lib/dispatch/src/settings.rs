@@ -102,6 +102,7 @@ fn log_change(last: &Mutex<String>, event: &Event) {
     if *last != text {
         match event {
             Event::Connected => tracing::info!("nats.connected"),
+            Event::Draining | Event::Closed => {}
             _ => tracing::warn!(error = text, "nats.trouble"),
         }
         *last = text;
