@@ -10,7 +10,7 @@ mod usage;
 mod wire;
 
 use clap::Parser;
-use report::{Figure, Sample};
+use report::Sample;
 use rig::{Case, Gateway, Rig};
 use scenarios::Scenario;
 use std::{
@@ -100,14 +100,27 @@ impl Bench {
     /// Runs each case on fresh servers.
     async fn compare(&self, cases: &[Case]) -> Vec<Sample> {
         let names: Vec<_> = cases.iter().map(|case| &*case.name).collect();
-        self.interleave(&names, async |index| {
-            Rig::start(&cases[index]).await.measure(&cases[index].load).await
-        })
-        .await
+        let take =
+            async |index: usize| Rig::start(&cases[index]).await.measure(&cases[index].load).await;
+        let medians = self.take_turns(&names, take).await;
+        let ours = cases.iter().zip(&medians).filter(|(case, _)| case.gateway.is_hookline());
+        ours.for_each(|(_, sample)| self.check(sample.is_sound()));
+        medians
+    }
+
+    /// Like [`Self::take_turns`], where every sample is Hookline's.
+    async fn interleave(
+        &self,
+        names: &[&str],
+        take: impl AsyncFnMut(usize) -> Sample,
+    ) -> Vec<Sample> {
+        let medians = self.take_turns(names, take).await;
+        self.check(medians.iter().all(Sample::is_sound));
+        medians
     }
 
     /// Takes a sample for each name in turn, round after round; prints and returns the medians.
-    async fn interleave(
+    async fn take_turns(
         &self,
         names: &[&str],
         mut take: impl AsyncFnMut(usize) -> Sample,
@@ -120,9 +133,6 @@ impl Bench {
         }
         let medians: Vec<_> = samples.iter().map(|samples| Sample::median(samples)).collect();
         report::table(names, &medians);
-        medians
-            .iter()
-            .for_each(|sample| self.check(sample[Figure::Lost] + sample[Figure::Repeated] == 0.0));
         medians
     }
 

@@ -46,6 +46,10 @@ const COLUMNS: [(&str, &str, usize); 15] = [
 pub struct Sample([f64; COLUMNS.len()]);
 
 impl Sample {
+    pub fn is_sound(&self) -> bool {
+        self[Figure::Lost] + self[Figure::Repeated] == 0.0
+    }
+
     /// Each figure's median; but mishaps are added up, so that none is hidden.
     pub fn median(samples: &[Self]) -> Self {
         Self(std::array::from_fn(|column| {

@@ -9,7 +9,13 @@ use crate::{
 };
 use hookline_tests::*;
 use std::{
-    fs, net::SocketAddr, ops::Range, path::PathBuf, process::Command, sync::Arc, time::Instant,
+    fs,
+    net::SocketAddr,
+    ops::Range,
+    path::PathBuf,
+    process::Command,
+    sync::Arc,
+    time::{Duration, Instant},
 };
 use tokio::{net::TcpStream, time::sleep};
 
@@ -22,6 +28,10 @@ pub enum Gateway {
 }
 
 impl Gateway {
+    pub fn is_hookline(&self) -> bool {
+        matches!(self, Self::Hookline | Self::Before(_))
+    }
+
     pub fn name(&self) -> &'static str {
         match self {
             Self::Hookline => "hookline",
@@ -93,6 +103,8 @@ pub struct Rig {
     pub nats: Nats,
     postgres: Postgres,
     next_serial: usize,
+    /// How long a silence means that the rest is lost. A peer's losses only go into the table.
+    patience: Duration,
     pub pipeline: Pipeline,
 }
 
@@ -116,8 +128,18 @@ impl Rig {
         })
         .await;
 
-        let mut rig =
-            Self { gateway, address, admin, sinks, nats, postgres, next_serial: 0, pipeline };
+        let patience = if case.gateway.is_hookline() { PATIENCE } else { seconds(3) };
+        let mut rig = Self {
+            gateway,
+            address,
+            admin,
+            sinks,
+            nats,
+            postgres,
+            next_serial: 0,
+            patience,
+            pipeline,
+        };
         let warm_up = rig
             .send(&Load { events: case.load.events.div_ceil(10), rate: None, ..case.load.clone() })
             .await;
@@ -143,7 +165,7 @@ impl Rig {
 
     pub async fn wait_for(&self, serials: Range<usize>) {
         for sink in &self.sinks {
-            sink.wait_for(serials.clone()).await;
+            sink.wait_for(serials.clone(), self.patience).await;
         }
     }
 

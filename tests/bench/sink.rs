@@ -1,7 +1,7 @@
 //! The target's side: notes when each order was taken, and how often.
 
 use crate::{orders, wire};
-use hookline_tests::{PATIENCE, millis};
+use hookline_tests::millis;
 use std::{
     ops::Range,
     sync::{Arc, Mutex},
@@ -67,15 +67,15 @@ impl Sink {
         self.state.lock().unwrap().arrivals.get(serial).copied().unwrap_or_default()
     }
 
-    /// Waits until all of `serials` are here, or nothing has come for a long time.
-    pub async fn wait_for(&self, serials: Range<usize>) {
+    /// Waits until all of `serials` are here, or nothing has come for `patience`.
+    pub async fn wait_for(&self, serials: Range<usize>, patience: Duration) {
         let mut progress = (0, Instant::now());
         for serial in serials {
             while self.arrival(serial).count == 0 {
                 let total = self.state.lock().unwrap().total;
                 if total > progress.0 {
                     progress = (total, Instant::now());
-                } else if progress.1.elapsed() > PATIENCE {
+                } else if progress.1.elapsed() > patience {
                     return;
                 }
                 sleep(millis(10)).await;

@@ -9,7 +9,7 @@ use crate::{
     sink::{Manner, Sink},
     usage,
 };
-use hookline_tests::{json, millis, seconds};
+use hookline_tests::{PATIENCE, json, millis, seconds};
 use std::{ops::Range, time::Duration};
 
 /// Events that only the sick target takes.
@@ -28,7 +28,7 @@ async fn beside(bench: &Bench, case: &Case, burdened: &mut Rig) -> Vec<Sample> {
 
 /// Waits for `serials`, checks that each came once, and returns their rate from first to last.
 pub async fn drain(bench: &Bench, sink: &Sink, serials: Range<usize>) -> f64 {
-    sink.wait_for(serials.clone()).await;
+    sink.wait_for(serials.clone(), PATIENCE).await;
     let arrivals = || serials.clone().map(|serial| sink.arrival(serial));
     bench.check(arrivals().all(|arrival| arrival.count == 1));
     let times = || arrivals().filter_map(|arrival| arrival.first);

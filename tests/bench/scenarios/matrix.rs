@@ -36,6 +36,24 @@ pub async fn rules(bench: &Bench) {
     vary(bench, Goal::AtLeast(0.6), &cases).await;
 }
 
+pub async fn safeguards(bench: &Bench) {
+    let cases = [
+        ("plain", json!({})),
+        ("LatestWins", json!({"ordering": "LatestWins"})),
+        ("onlyIfChanged", json!({"onlyIfChanged": ["body.serial"]})),
+        ("own key", json!({"idempotencyKey": "body.serial"})),
+        ("own key, Skip", json!({"idempotencyKey": "body.serial", "repeatPolicy": "Skip"})),
+        ("rateLimit", json!({"rateLimit": {"requests": 100_000, "per": "1s"}})),
+        (
+            "budget",
+            json!({"budget": {"cost": "body.total_price", "limit": "1000000000", "per": "24h"}}),
+        ),
+        ("holdIf", json!({"holdIf": "double(body.total_price) > 1000.0"})),
+    ];
+    let case = |(name, settings)| Case::new(name, usual(bench)).with(settings);
+    vary(bench, Goal::None, &cases.map(case)).await;
+}
+
 pub async fn sizes(bench: &Bench) {
     let sizes = [
         ("10 KB", 10 * KB, 20_000),
@@ -116,15 +134,11 @@ pub async fn duplicates(bench: &Bench) {
 
 pub async fn failing(bench: &Bench) {
     // With the default delays, the unluckiest event's backoff would be all that is measured.
-    let settings = |breaker| json!({"retry": {"initialDelay": "50ms", "maxDelay": "100ms"}, "circuitBreaker": breaker});
-    let flaky = |name, breaker| Case {
-        manner: Manner { failing: 0.2, ..Manner::default() },
-        ..Case::new(name, usual(bench)).with(settings(breaker))
-    };
+    let retry = json!({"retry": {"initialDelay": "50ms", "maxDelay": "100ms"}});
+    let manner = Manner { failing: 0.2, ..Manner::default() };
     let cases = [
         Case::new("healthy", usual(bench)),
-        flaky("failing, no breaker", json!({"enabled": false})),
-        flaky("failing, 1 s cooldown", json!({"cooldown": "1s"})),
+        Case { manner, ..Case::new("failing", usual(bench)).with(retry) },
     ];
     vary(bench, Goal::None, &cases).await;
 }

@@ -29,6 +29,8 @@ pub enum Scenario {
     Burst,
     /// With a filter and a transform, and with ordering
     Rules,
+    /// With each of a target's other rules and limits, none of which holds an event back
+    Safeguards,
     /// Bodies from 100 B to 5 MB
     Sizes,
     /// 1 to 64 targets
@@ -70,6 +72,7 @@ impl Scenario {
             Self::Hung => isolation::hung(bench).await,
             Self::Burst => isolation::burst(bench).await,
             Self::Rules => matrix::rules(bench).await,
+            Self::Safeguards => matrix::safeguards(bench).await,
             Self::Sizes => matrix::sizes(bench).await,
             Self::Targets => matrix::targets(bench).await,
             Self::Shops => matrix::shops(bench).await,

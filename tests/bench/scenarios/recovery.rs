@@ -47,7 +47,7 @@ pub async fn backfill(bench: &Bench) {
             records as f64 / start.elapsed().as_secs_f64(),
             Goal::None,
         );
-        sink.wait_for(0..records).await;
+        sink.wait_for(0..records, PATIENCE).await;
         bench.check((0..records).all(|serial| sink.arrival(serial).count == 1));
         peaks.push(hookline.peak_memory() as f64 / MIB);
         verdict("peak memory, MiB", peaks[peaks.len() - 1], Goal::None);
