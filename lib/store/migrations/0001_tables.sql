@@ -18,10 +18,10 @@ CREATE TABLE event (
     body_sha256 bytea NOT NULL,
     headers bytea NOT NULL, -- "name:value\n" lines
     body bytea NOT NULL -- an lz4 block of body_size bytes
-) WITH (toast_tuple_target = 8160);
+) WITH (toast_tuple_target = 4080); -- a longer row would take a page to itself
 ALTER TABLE event ALTER body SET STORAGE EXTERNAL, ALTER headers SET STORAGE EXTERNAL;
 CREATE SEQUENCE event_id OWNED BY event.id;
-CREATE INDEX event_by_time ON event (received_at);
+CREATE INDEX event_by_time ON event (received_at, id);
 CREATE INDEX event_by_topic ON event (topic, id);
 CREATE INDEX event_by_account ON event (account, id);
 CREATE INDEX event_by_webhook_id ON event (webhook_id) WHERE custom_key OR conflicts_with IS NOT NULL;
@@ -105,6 +105,7 @@ CREATE TABLE target (
     paused_until timestamptz, -- by Retry-After
     ramp_from timestamptz,
     next_call_at timestamptz,
+    spent_at_most numeric, -- the last sum of its budget's window, plus all charges since
     last_error text,
     delivered bigint NOT NULL DEFAULT 0,
     failed bigint NOT NULL DEFAULT 0 -- calls

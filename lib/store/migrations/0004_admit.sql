@@ -14,12 +14,11 @@ DECLARE
     d delivery;
     used used_key;
     earlier spend;
-    room numeric;
+    exact boolean := false;
     charge numeric;
     charged boolean;
 BEGIN
     SELECT * INTO t FROM target WHERE name = target_name FOR NO KEY UPDATE;
-    room := t.budget_limit - spent(t);
     FOR a IN SELECT * FROM jsonb_populate_recordset(NULL::admission, requests) LOOP
         moment := clock_timestamp();
         start_at := greatest(moment, CASE WHEN t.pace IS NOT NULL THEN t.next_call_at END);
@@ -37,6 +36,11 @@ BEGIN
         -- A retry moves its reservation forward, and needs room only for what has left the window.
         charge := greatest(a.cost, earlier.cost)
             - CASE WHEN earlier.at > now() - t.budget_window THEN earlier.cost ELSE 0 END;
+        -- Summing the window takes long, so it waits until the bound leaves doubt.
+        IF charged AND NOT exact AND (t.spent_at_most + charge <= t.budget_limit) IS NOT TRUE THEN
+            t.spent_at_most := spent(t);
+            exact := true;
+        END IF;
 
         verdict := CASE
             WHEN d.fence IS DISTINCT FROM a.fence OR start_at > moment + interval '1 s' THEN 'later'
@@ -44,7 +48,7 @@ BEGIN
             WHEN used.holder <> a.event_id AND (
                 SELECT key FROM delivery WHERE event_id = used.holder AND target = target_name) = a.key THEN 'later'
             WHEN NOT charged OR charge = 0 OR a.approved AND a.cost > t.budget_limit THEN 'go'
-            WHEN charge > room THEN 'over_budget'
+            WHEN t.spent_at_most + charge > t.budget_limit THEN 'over_budget'
             -- No overtaking of an older delivery that would fit as well.
             WHEN (SELECT cost <= charge AND event_id < a.event_id FROM delivery
                   WHERE target = target_name AND parked = 'budget' ORDER BY event_id LIMIT 1) THEN 'over_budget'
@@ -62,15 +66,15 @@ BEGIN
                 ON CONFLICT (target, key) DO UPDATE SET holder = excluded.holder, at = now();
             END IF;
             IF charged THEN
-                room := room - charge;
+                t.spent_at_most := t.spent_at_most + charge;
                 INSERT INTO spend VALUES (a.event_id, target_name, d.leased_until, greatest(a.cost, earlier.cost))
                 ON CONFLICT (event_id, target) DO UPDATE SET at = excluded.at, cost = excluded.cost;
             END IF;
         END IF;
         RETURN NEXT;
     END LOOP;
-    IF t.pace IS NOT NULL THEN
-        UPDATE target SET next_call_at = t.next_call_at WHERE name = target_name;
+    IF t.pace IS NOT NULL OR t.spent_at_most IS NOT NULL THEN
+        UPDATE target SET next_call_at = t.next_call_at, spent_at_most = t.spent_at_most WHERE name = target_name;
     END IF;
 END $$;
 

@@ -109,6 +109,7 @@ impl Store {
                      (removed, suspended, ordered, sources, topics, max_concurrency, pace, breaker_failures,
                       breaker_cooldown, budget_limit, budget_window) = (false, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11),
                      next_call_at = CASE WHEN $7 IS NOT NULL THEN least(coalesce(t.next_call_at, now()), now() + $7) END,
+                     spent_at_most = NULL,
                      ramp_from = CASE WHEN t.suspended AND NOT $2 THEN now() ELSE t.ramp_from END,
                      opened_at = CASE WHEN t.failures_in_a_row >= $8 THEN t.opened_at END,
                      probe_at = CASE WHEN t.failures_in_a_row >= $8 AND t.opened_at IS NOT NULL
