@@ -102,6 +102,21 @@ LANGUAGE sql SET search_path FROM CURRENT AS $$
         FROM delivery WHERE event_id = ANY (ids) AND target = target_name AND unleased(leased_until, true)));
 $$;
 
+-- Makes dead letters of some of the removed targets' open work, and returns their events.
+CREATE FUNCTION abandon_removed()
+RETURNS TABLE (target text, event_id bigint, webhook_id text, topic text, account text)
+LANGUAGE sql SET search_path FROM CURRENT SET jit = off AS $$
+    SELECT t.name, e.id, e.webhook_id, e.topic, e.account
+    FROM (SELECT name FROM target WHERE removed ORDER BY name) t, LATERAL (
+        SELECT array_agg(event_id) AS ids FROM (
+            SELECT event_id FROM delivery WHERE target = t.name AND unleased(leased_until, true) LIMIT 2000
+        ) open HAVING count(*) > 0
+    ) work,
+    unnest(abandon(t.name, work.ids, 'dead_lettered', 'TargetRemoved',
+                   'the target was removed from the pipeline')) dead,
+    LATERAL (SELECT * FROM event WHERE id = dead LIMIT 1) e
+$$;
+
 -- Updates a target's breaker, pause and counts from a batch of reports, in the order of their
 -- calls' ends. Besides them there were `successes` plain ones, the last of them after `before`
 -- reports. Returns whether the breaker is then open.

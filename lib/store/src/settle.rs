@@ -95,18 +95,6 @@ impl Store {
     pub async fn abandon_removed_targets(
         &self,
     ) -> Result<Vec<(String, i64, String, String, String)>> {
-        self.all(self.sql(
-            "SELECT t.name, e.id, e.webhook_id, e.topic, e.account
-             FROM (SELECT name FROM hookline.target WHERE removed ORDER BY name) t, LATERAL (
-                 SELECT array_agg(event_id) AS ids FROM (
-                     SELECT event_id FROM hookline.delivery
-                     WHERE target = t.name AND hookline.unleased(leased_until, true) LIMIT 2000
-                 ) open HAVING count(*) > 0
-             ) work,
-             unnest(hookline.abandon(t.name, work.ids, 'dead_lettered', 'TargetRemoved',
-                                     'the target was removed from the pipeline')) dead,
-             LATERAL (SELECT * FROM hookline.event WHERE id = dead LIMIT 1) e",
-        ))
-        .await
+        self.all(self.sql("SELECT * FROM hookline.abandon_removed()")).await
     }
 }
