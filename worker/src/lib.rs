@@ -10,13 +10,15 @@ mod heartbeat;
 mod jobs;
 mod metrics;
 mod outbound;
+mod steadiness;
 
 use courier::Courier;
 use delivery::Endpoint;
 use hookline_runtime::Context;
 use std::collections::HashMap;
-use std::sync::{Arc, atomic::AtomicBool};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
+use steadiness::Steadiness;
 use tokio::sync::{Notify, Semaphore, watch};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
@@ -27,11 +29,16 @@ const MEMORY: usize = 56 << 20;
 struct Worker {
     context: Context,
     id: i64,
-    /// Whether Postgres has answered for long enough that a lapsed lease means an absent worker.
-    steady: AtomicBool,
+    steadiness: Mutex<Steadiness>,
     memory: Arc<Semaphore>,
     network: outbound::Network,
     apis: api::Apis,
+}
+
+impl Worker {
+    fn steadiness(&self) -> MutexGuard<'_, Steadiness> {
+        self.steadiness.lock().expect("no holder panics")
+    }
 }
 
 /// How the heartbeat and a change of spec reach a courier. Dropping it stops the courier.
@@ -47,7 +54,7 @@ pub async fn run(context: Context, aside: Context, allow_loopback: bool, stop: C
     let worker = Arc::new(Worker {
         context: context.clone(),
         id: rand::random(),
-        steady: AtomicBool::new(false),
+        steadiness: Mutex::default(),
         memory: Arc::new(Semaphore::new(MEMORY)),
         network: outbound::Network::new(allow_loopback),
         apis: api::Apis::default(),

@@ -3,8 +3,8 @@
 use crate::metrics::{Counters, counters};
 use crate::{Context, warn_seldom};
 use hookline_dispatch::Hint;
-use hookline_pipeline::{self as pipeline, Pipeline, Source};
-use hookline_store::{Accepted, Arrival, Dedup, Entity, Origin, Payload, Result, Route, digest};
+use hookline_pipeline::{self as pipeline, Origin, Pipeline, Source};
+use hookline_store::{Accepted, Arrival, Dedup, Entity, Payload, Result, Route, digest};
 use std::collections::{BTreeMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Mutex;
@@ -94,10 +94,7 @@ pub fn pack(pipeline: &Pipeline, source: &Source, event: pipeline::Arrival) -> A
         topic: event.topic,
         account: event.account,
         webhook_id: event.webhook_id.unwrap_or_default(),
-        origin: match event.origin {
-            pipeline::Origin::Webhook => Origin::Webhook,
-            pipeline::Origin::Backfill => Origin::Backfill,
-        },
+        backfilled: event.origin == Origin::Backfill,
         received_at: None,
         dedup,
         entity,
@@ -174,7 +171,7 @@ pub fn record(batch: &[Arrival], answers: &[Accepted]) {
             account,
             is_duplicate = matches!(answer, Accepted::Duplicate(_)),
             is_conflict = matches!(answer, Accepted::Conflict(_)).then_some(true),
-            origin = (arrival.origin == Origin::Backfill).then_some("backfill"),
+            origin = arrival.backfilled.then_some(Origin::Backfill.as_str()),
             "webhook.received"
         );
     }

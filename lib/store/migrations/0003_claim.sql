@@ -205,7 +205,7 @@ END $$;
 -- The events of leased deliveries, and for those that are not fresh, their state.
 CREATE FUNCTION load(target_name text, ids bigint[], fresh boolean[]) RETURNS TABLE (
     event_id bigint, received_at timestamptz, source text, topic text, account text, webhook_id text,
-    origin text, headers bytea, body_size integer, body bytea,
+    backfilled boolean, headers bytea, body_size integer, body bytea,
     calls integer, attempts integer, age_ms bigint, key text, lane uuid, canary boolean, resend boolean,
     key_suffix text, version text, fingerprint text, replay text, approved jsonb, approved_body bytea
 ) LANGUAGE plpgsql STRICT SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan
@@ -216,7 +216,7 @@ BEGIN
     RETURN QUERY
     SELECT e.*, state.* FROM unnest(ids, fresh) leased (id, is_fresh)
     JOIN LATERAL (
-        SELECT id, received_at, source, topic, account, webhook_id, origin, headers, body_size, body
+        SELECT id, received_at, source, topic, account, webhook_id, origin = 'backfill', headers, body_size, body
         FROM event WHERE id = leased.id OFFSET 0
     ) e ON true
     LEFT JOIN LATERAL (

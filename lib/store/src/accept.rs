@@ -1,7 +1,7 @@
 //! Intake: the dedup key, the body and its deliveries, in one transaction.
 
 use crate::encoding::column;
-use crate::{Origin, Payload, Result, Store, digest};
+use crate::{Payload, Result, Store, digest};
 use jiff::Timestamp;
 use jiff_sqlx::ToSqlx;
 use sha2::{Digest, Sha256};
@@ -14,7 +14,7 @@ pub struct Arrival {
     pub topic: String,
     pub account: String,
     pub webhook_id: String,
-    pub origin: Origin,
+    pub backfilled: bool,
     /// When it arrived, if that is not now.
     pub received_at: Option<Timestamp>,
     pub dedup: Dedup,
@@ -123,7 +123,7 @@ impl Store {
             .bind(column(batch, |a| &a.topic))
             .bind(column(batch, |a| &a.account))
             .bind(column(batch, |a| &a.webhook_id))
-            .bind(column(batch, |a| a.origin.as_str()))
+            .bind(column(batch, |a| if a.backfilled { "backfill" } else { "webhook" }))
             .bind(column(batch, |a| a.payload.size))
             .bind(column(batch, |a| &a.payload.sha256))
             .bind(column(batch, |a| &a.payload.headers))

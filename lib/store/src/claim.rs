@@ -21,11 +21,19 @@ pub struct ClaimRequest<'a> {
     /// Those of them that have not been admitted yet.
     pub unpaced: usize,
     pub hinted: &'a [i64],
-    pub sweep: bool,
-    /// Where the sweep goes on; `None` starts it afresh.
-    pub sweep_from: Option<Timestamp>,
+    pub sweep: Sweep,
 }
 
+/// The search for due work that no hint names, longest due first.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Sweep {
+    Off,
+    #[default]
+    Afresh,
+    From(Timestamp),
+}
+
+#[derive(Default)]
 pub struct Claim {
     /// The reported deliveries that became dead letters.
     pub dead: Vec<i64>,
@@ -43,6 +51,7 @@ pub struct Claim {
     pub wait: Option<Duration>,
 }
 
+#[derive(Clone, Default)]
 pub struct Leased {
     pub event_id: i64,
     pub body_size: usize,
@@ -106,8 +115,8 @@ impl Store {
             .bind(claim.busy as i32)
             .bind(claim.unpaced as i32)
             .bind(claim.hinted)
-            .bind(claim.sweep)
-            .bind(claim.sweep_from.map(ToSqlx::to_sqlx));
+            .bind(claim.sweep != Sweep::Off)
+            .bind(if let Sweep::From(time) = claim.sweep { Some(time.to_sqlx()) } else { None });
         let rows = self.rows(query).await?;
         let claim = Claim::from_row(rows.first().ok_or(sqlx::Error::RowNotFound)?)?;
         let loaded = rows.iter().filter(|row| row.try_get_raw(0).is_ok_and(|id| !id.is_null()));

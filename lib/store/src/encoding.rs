@@ -16,21 +16,6 @@ pub fn digest(parts: &[&[u8]]) -> Uuid {
     Uuid::from_slice(&hash.finalize()[..16]).expect("16 bytes")
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Origin {
-    Webhook,
-    Backfill,
-}
-
-impl Origin {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Webhook => "webhook",
-            Self::Backfill => "backfill",
-        }
-    }
-}
-
 /// A request's headers and body, ready to be stored.
 pub struct Payload {
     pub(crate) size: i32,

@@ -20,7 +20,7 @@ pub struct Job {
     pub topic: String,
     pub account: String,
     pub webhook_id: String,
-    pub origin: String,
+    pub backfilled: bool,
     pub headers: HeaderMap,
     pub body: Bytes,
     pub calls: u32,
@@ -74,7 +74,7 @@ impl FromRow<'_, PgRow> for Job {
             topic: row.try_get_unchecked(3)?,
             account: row.try_get_unchecked(4)?,
             webhook_id: row.try_get_unchecked(5)?,
-            origin: row.try_get_unchecked(6)?,
+            backfilled: row.try_get_unchecked(6)?,
             headers: encoding::parse_headers(row.try_get_unchecked(7)?),
             body: encoding::decompress(row.try_get_unchecked(9)?, row.try_get_unchecked(8)?)?,
             ..Self::default()

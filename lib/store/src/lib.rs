@@ -22,8 +22,8 @@ mod status;
 
 pub use accept::{Accepted, Arrival, Dedup, Entity, Route};
 pub use admit::{Admission, AdmissionRequest, Permit};
-pub use claim::{Claim, ClaimRequest, Heartbeat, Leased};
-pub use encoding::{Origin, Payload, digest};
+pub use claim::{Claim, ClaimRequest, Heartbeat, Leased, Sweep};
+pub use encoding::{Payload, digest};
 pub use job::{HeldRequest, Job};
 pub use provision::Installation;
 pub use quarantine::{QUARANTINE_BYTES, Suspect};

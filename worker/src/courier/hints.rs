@@ -42,8 +42,8 @@ impl Hints {
             .collect()
     }
 
-    pub fn give_back(&mut self, event_ids: Vec<i64>) {
-        event_ids.into_iter().rev().for_each(|id| self.returned.push_front(id));
+    pub fn give_back(&mut self, event_ids: &[i64]) {
+        event_ids.iter().rev().for_each(|&id| self.returned.push_front(id));
     }
 
     fn next(&mut self) -> Option<i64> {
@@ -81,7 +81,7 @@ mod tests {
     fn what_is_given_back_comes_first() {
         let mut hints = hints([7, 7, 7]);
         let taken = hints.take(2);
-        hints.give_back(taken);
+        hints.give_back(&taken);
         assert_eq!(hints.take(3), [1, 2, 3]);
     }
 

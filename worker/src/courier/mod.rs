@@ -1,38 +1,30 @@
 //! All of one worker's dealings with Postgres for one target. Each statement carries whatever has
 //! gathered during the one before, so batches grow with the load.
 
+mod agenda;
 mod clock;
 mod hints;
 mod subscription;
 
 use crate::Worker;
 use crate::delivery::{self, About, Admitted, Delivery, Endpoint, Lease, Message};
+use agenda::{Agenda, MAX_CLAIM};
 use clock::Clock;
-use hints::Hints;
 use hookline_runtime::warn_seldom;
 use hookline_store::{Admission, AdmissionRequest, Claim, ClaimRequest, Report, Verdict};
-use jiff::Timestamp;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::{Arc, atomic::Ordering::Relaxed};
-use std::{mem, time::Duration};
+use std::collections::{BTreeMap, HashMap};
+use std::{mem, sync::Arc, time::Duration};
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, mpsc, oneshot, watch};
 use tokio::task::yield_now;
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::task::AbortOnDropHandle;
 
-/// Keeps a claim's answer within a socket's buffer.
-const MAX_CLAIM: usize = 1024;
-/// After a claim of this many, the next is soon due, and outcomes may wait this long for it.
-const MANY: usize = 16;
-const SETTLE_WITHIN: Duration = Duration::from_millis(15);
 /// The memory for bodies that a target has to itself, whatever the others hold.
 const OWN_MEMORY: usize = 512 << 10;
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(250);
 const PAUSE_WITHOUT_MEMORY: Duration = Duration::from_millis(100);
 /// How long a worker that is stopping keeps trying to record its last outcomes.
 const LAST_TRIES: Duration = Duration::from_secs(20);
-/// The heartbeat finds what is due later than this soon enough.
-const ALARM_HORIZON: Duration = Duration::from_secs(5);
 
 pub struct Courier {
     worker: Arc<Worker>,
@@ -47,15 +39,7 @@ pub struct Courier {
     /// The events of the reports that ask for a dead letter.
     doomed: HashMap<i64, Box<About>>,
     admissions: Vec<(AdmissionRequest, oneshot::Sender<Admitted>)>,
-    hints: Hints,
-    /// While a sweep is on: how far it has come.
-    sweep: Option<Option<Timestamp>>,
-    /// When retries that this courier scheduled fall due.
-    alarms: BTreeSet<Instant>,
-    /// A limit has no room before this.
-    blocked_until: Option<Instant>,
-    /// Until then, reports wait to share a statement with the next claim.
-    settle_by: Option<Instant>,
+    agenda: Agenda,
     short_of_memory: bool,
     stopping: bool,
     outbox: mpsc::UnboundedSender<Message>,
@@ -77,7 +61,7 @@ impl Courier {
         let mut failing_since = None;
 
         while !(courier.stopping && courier.busy == 0 && courier.reports.is_empty()) {
-            let wake_at = courier.wake_at();
+            let wake_at = courier.agenda.wake_at();
             // Biased, so that all that is waiting is taken in before the last branch acts on it.
             tokio::select! {
                 biased;
@@ -92,9 +76,11 @@ impl Courier {
                     courier.take(first);
                     std::iter::from_fn(|| inbox.try_recv().ok()).for_each(|message| courier.take(message));
                 }
-                Some(hints) = hints.recv() => hints.into_iter().for_each(|hint| courier.hints.add(hint)),
-                () = sweep.notified() => courier.sweep = Some(None),
-                () = async { sleep_until(wake_at.expect("checked")).await }, if wake_at.is_some() => courier.wake(),
+                Some(hints) = hints.recv() => courier.agenda.hint(hints),
+                () = sweep.notified() => courier.agenda.sweep_afresh(),
+                () = async { sleep_until(wake_at.expect("checked")).await }, if wake_at.is_some() => {
+                    courier.agenda.wake(Instant::now());
+                }
                 () = yield_now(), if courier.has_work() => {
                     if courier.step().await {
                         failing_since = None;
@@ -122,11 +108,7 @@ impl Courier {
             reports: Vec::new(),
             doomed: HashMap::new(),
             admissions: Vec::new(),
-            hints: Hints::default(),
-            sweep: Some(None),
-            alarms: BTreeSet::new(),
-            blocked_until: None,
-            settle_by: None,
+            agenda: Agenda::default(),
             short_of_memory: false,
             stopping: false,
             outbox,
@@ -152,29 +134,15 @@ impl Courier {
         }
     }
 
-    fn wake_at(&self) -> Option<Instant> {
-        self.settle_by.into_iter().chain(self.blocked_until.or(self.alarms.first().copied())).min()
-    }
-
-    fn wake(&mut self) {
-        self.settle_by = None;
-        self.blocked_until = None;
-        let later = self.alarms.split_off(&Instant::now());
-        if !mem::replace(&mut self.alarms, later).is_empty() {
-            self.sweep = Some(None);
-        }
-    }
-
     fn wanted(&self) -> usize {
         let concurrency = if self.stopping { 0 } else { self.endpoint.pipeline.worker_concurrency };
         concurrency.saturating_sub(self.busy).min(MAX_CLAIM)
     }
 
     fn has_work(&self) -> bool {
-        let claimable = self.sweep.is_some() || self.hints.len() > 0;
+        let places = self.endpoint.pipeline.worker_concurrency;
         !self.admissions.is_empty()
-            || !self.reports.is_empty() && self.settle_by.is_none()
-            || claimable && self.blocked_until.is_none() && self.wanted() > 0
+            || self.agenda.is_due(self.wanted(), places, !self.reports.is_empty())
     }
 
     /// Returns whether Postgres answered.
@@ -217,34 +185,27 @@ impl Courier {
         let short_of_memory = mem::take(&mut self.short_of_memory);
         let (endpoint, wanted) =
             (self.endpoint.clone(), if short_of_memory { 0 } else { self.wanted() });
-        let hinted = self.hints.take(wanted);
+        let (hinted, sweep) = self.agenda.take(wanted);
         self.fence += 1;
         let lease =
             Lease { fence: self.fence, ends: Instant::now() + endpoint.lease(), probe: false };
         let request = ClaimRequest {
             target: &endpoint.target().name,
             worker: self.worker.id,
-            steady: self.worker.steady.load(Relaxed),
+            steady: self.worker.steadiness().holds(Instant::now()),
             fence: lease.fence,
             lease: endpoint.lease(),
             wanted,
             busy: self.busy,
             unpaced: self.unpaced,
             hinted: &hinted,
-            sweep: self.sweep.is_some(),
-            sweep_from: self.sweep.flatten(),
+            sweep,
         };
         let mut claim = self.worker.context.store.exchange(&self.reports, &request).await?;
-        let wait = if short_of_memory { Some(PAUSE_WITHOUT_MEMORY) } else { claim.wait };
-        self.blocked_until = wait.map(|wait| Instant::now() + wait);
-        self.hints.give_back(mem::take(&mut claim.unused));
-        self.sweep = self.sweep.filter(|_| !claim.drained).map(|_| claim.swept_to);
-        if claim.drained && self.hints.len() > MAX_CLAIM {
-            self.hints = Hints::default(); // the sweep has overtaken them
+        if short_of_memory {
+            claim.wait = Some(PAUSE_WITHOUT_MEMORY);
         }
-        let busy_stream =
-            claim.leased.len() >= MANY && wait.is_none() && !endpoint.target().is_ordered();
-        self.settle_by = busy_stream.then(|| Instant::now() + SETTLE_WITHIN);
+        self.agenda.claimed(&claim, endpoint.target().is_ordered(), Instant::now());
         self.settled(&claim.dead);
         self.start(claim, lease).await
     }
@@ -258,12 +219,7 @@ impl Courier {
             {
                 delivery::dead_lettered(&self.endpoint.target().name, about, report.reason);
             } else if matches!(report.verdict, Verdict::Deferred | Verdict::DeadLettered) {
-                let delay = Duration::from_millis(report.delay_ms.unwrap_or(0));
-                // Alarms that are close together ring as one.
-                let (due, slack) = (now + delay, Duration::from_millis(20));
-                if delay < ALARM_HORIZON && self.alarms.range(due..=due + slack).next().is_none() {
-                    self.alarms.insert(due + slack);
-                }
+                self.agenda.retry_in(Duration::from_millis(report.delay_ms.unwrap_or(0)), now);
             }
         }
     }

@@ -1,5 +1,6 @@
 //! The request that a target gets. Pure.
 
+use super::rules::origin;
 use bytes::Bytes;
 use hookline_pipeline::{Call, Target};
 use hookline_runtime::trace::{Span, TRACEPARENT};
@@ -85,7 +86,7 @@ pub fn build(
     headers.insert(ACCOUNT, text(&job.account));
     headers.insert(ATTEMPT, (job.calls + 1).into());
     headers.insert(RECEIVED_AT, text(&job.received_at.to_string()));
-    headers.insert(ORIGIN, text(&job.origin));
+    headers.insert(ORIGIN, HeaderValue::from_static(origin(job).as_str()));
     if let Some(replay) = &job.replay {
         headers.insert(REPLAY, text(replay));
     }

@@ -27,17 +27,17 @@ pub enum Decision {
     Queue(Uuid),
 }
 
+pub fn origin(job: &Job) -> Origin {
+    if job.backfilled { Origin::Backfill } else { Origin::Webhook }
+}
+
 /// The event of a job. `body` is the job's.
 pub fn event<'a>(job: &'a Job, body: &'a Body) -> Event<'a> {
     Event {
         source: &job.source,
         topic: &job.topic,
         account: &job.account,
-        origin: if job.origin == Origin::Backfill.as_str() {
-            Origin::Backfill
-        } else {
-            Origin::Webhook
-        },
+        origin: origin(job),
         webhook_id: Some(job.webhook_id.as_str()).filter(|id| !id.is_empty()),
         headers: &job.headers,
         body,
