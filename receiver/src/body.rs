@@ -39,12 +39,6 @@ pub struct Place {
     large_since: Option<Instant>,
 }
 
-impl Place {
-    fn large(share: OwnedSemaphorePermit) -> Self {
-        Self { share: Some(share), large_since: Some(Instant::now()) }
-    }
-}
-
 impl Room {
     pub fn new() -> Self {
         Self {
@@ -80,7 +74,7 @@ impl Room {
                 if size > buffer.capacity() {
                     let doubled =
                         size.max(buffer.capacity() * 2).max(FREE).min(announced.unwrap_or(limit));
-                    let capacity = self.grow(&mut place, doubled)?;
+                    let capacity = self.grow(&mut place, doubled, announced).await?;
                     buffer.reserve_exact(capacity - buffer.len());
                 }
                 buffer.extend_from_slice(&data);
@@ -102,31 +96,44 @@ impl Room {
         }
     }
 
-    /// A body that the room for small ones cannot take waits for all that it needs. It does so before
-    /// it is read: waiting then holds no buffers, and no two bodies can wait for each other.
+    /// A body that the room for small ones cannot take waits before it is read, so holding no buffers.
     async fn reserve(&self, size: usize) -> Result<Place, Unread> {
         if size <= FREE || size <= SMALL.min(self.small.available_permits()) {
             return Ok(Place::default());
         }
-        let share = timeout(WAIT_FOR_ROOM, self.large.clone().acquire_many_owned(size as u32));
-        share.await.ok().and_then(Result::ok).map(Place::large).ok_or(Unread::NoRoom)
+        self.take_large(size, WAIT_FOR_ROOM).await
     }
 
-    /// Returns the capacity that there is room for. A body without a reservation pays as it arrives,
-    /// so that crowding small ones out takes real bytes.
-    fn grow(&self, place: &mut Place, capacity: usize) -> Result<usize, Unread> {
+    /// Returns the capacity that there is room for. A small body pays as it arrives, so that crowding
+    /// small ones out takes real bytes. A large one never waits while it holds a part of its room, or
+    /// many could wait for each other.
+    async fn grow(
+        &self,
+        place: &mut Place,
+        capacity: usize,
+        announced: Option<usize>,
+    ) -> Result<usize, Unread> {
         let held = place.share.as_ref().map_or(0, OwnedSemaphorePermit::num_permits);
         if capacity <= held.max(FREE) {
             return Ok(capacity.max(held));
         }
-        place.share = None;
-        let take =
-            |room: &Arc<Semaphore>| room.clone().try_acquire_many_owned(capacity as u32).ok();
-        *place = match (capacity <= SMALL).then(|| take(&self.small)).flatten() {
-            None => Place::large(take(&self.large).ok_or(Unread::NoRoom)?),
-            share => Place { share, large_since: None },
-        };
-        Ok(capacity)
+        if capacity <= SMALL
+            && let Ok(share) = self.small.clone().try_acquire_many_owned(capacity as u32)
+        {
+            *place = Place { share: Some(share), large_since: None };
+            return Ok(capacity);
+        }
+        let was_large = place.share.take_if(|_| place.large_since.is_some()).is_some();
+        let whole = announced.unwrap_or(capacity);
+        *place =
+            self.take_large(whole, if was_large { Duration::ZERO } else { WAIT_FOR_ROOM }).await?;
+        Ok(whole)
+    }
+
+    async fn take_large(&self, size: usize, patience: Duration) -> Result<Place, Unread> {
+        let share = timeout(patience, self.large.clone().acquire_many_owned(size as u32)).await;
+        let share = share.ok().and_then(Result::ok).ok_or(Unread::NoRoom)?;
+        Ok(Place { share: Some(share), large_since: Some(Instant::now()) })
     }
 }
 
