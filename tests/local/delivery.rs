@@ -97,6 +97,25 @@ async fn events_go_by_source_and_topic_and_unwanted_ones_are_kept() {
 }
 
 #[tokio::test]
+async fn a_quiet_stream_is_not_taken_for_a_stuck_one() {
+    let erp = Target::start().await;
+    let pipeline = Pipeline::to(&erp, json!({})).await;
+    let (_receiver, workers) = pipeline.fleet(3).await;
+    let nats = async_nats::connect(&pipeline.storage.nats_url).await.unwrap();
+    let (jetstream, schema) = (async_nats::jetstream::new(nats), pipeline.schema().await);
+
+    eventually("workers have probed it again and again", async || {
+        let consumer = jetstream.get_stream(&schema).await.ok()?.consumer_info("erp").await.ok()?;
+        (consumer.delivered.consumer_sequence > 6).then_some(())
+    })
+    .await;
+    for log in workers.iter().map(|worker| worker.output()) {
+        assert!(!log.contains("does not follow") && !log.contains("consumer_stuck"), "{log}");
+    }
+    assert_eq!(erp.count(), 0);
+}
+
+#[tokio::test]
 async fn a_job_that_is_published_again_makes_one_call() {
     let erp = Target::start().await;
     let pipeline = Pipeline::to(&erp, json!({})).await;
@@ -114,7 +133,9 @@ async fn a_job_that_is_published_again_makes_one_call() {
         receiver.metrics().await.sum("hookline_nats_up", &[]) == 1.0
     })
     .await;
-    let mut jobs = nats.subscribe(format!("{schema}.erp")).await.unwrap();
+    let messages = nats.subscribe(format!("{schema}.erp")).await.unwrap();
+    // Only a worker's probe asks for a reply.
+    let mut jobs = messages.filter(|message| std::future::ready(message.reply.is_none()));
     nats.flush().await.unwrap();
 
     erp.hold();

@@ -170,7 +170,7 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: '{{ $labels.pipeline }}: a replica has no connection to NATS'
+          summary: '{{ $labels.pipeline }}: a replica cannot use NATS'
           runbook: docs/runbooks.md#hooklinenatsdown
       - alert: HooklineNotificationsFailing
         expr: |

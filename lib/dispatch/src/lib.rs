@@ -3,18 +3,21 @@
 //! A message holds hints: ids of deliveries that are probably due. Postgres decides whether they
 //! are, and the sweep finds those whose hints are lost. So nothing here is acknowledged or retried.
 
+mod consumer;
 mod hint;
 mod settings;
 
+pub use consumer::Subscription;
 pub use hint::Hint;
 pub use settings::Settings;
 
 use anyhow::{Context, Result};
 use async_nats::connection::State;
 use async_nats::jetstream::context::DeleteStreamErrorKind;
-use async_nats::jetstream::{self, ErrorCode, consumer, stream};
-use futures::{FutureExt, Stream, StreamExt};
+use async_nats::jetstream::{self, ErrorCode, stream};
+use futures::FutureExt;
 use std::{sync::Arc, time::Duration};
+use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
 
 /// A connection to NATS, which is made and mended in the background.
 #[derive(Clone)]
@@ -35,7 +38,7 @@ impl Nats {
 
     /// The stream of the pipeline whose schema has this name.
     pub fn dispatch(&self, name: &str) -> Dispatch {
-        Dispatch { nats: self.clone(), name: name.into() }
+        Dispatch { nats: self.clone(), name: name.into(), outages: TaskTracker::new() }
     }
 }
 
@@ -44,11 +47,22 @@ impl Nats {
 pub struct Dispatch {
     nats: Nats,
     name: Arc<str>,
+    outages: TaskTracker,
 }
 
 impl Dispatch {
     pub fn is_connected(&self) -> bool {
         self.nats.client.connection_state() == State::Connected
+    }
+
+    /// Whether it is connected, and none of its consumers has an [outage](Self::outage).
+    pub fn is_up(&self) -> bool {
+        self.is_connected() && self.outages.is_empty()
+    }
+
+    /// Notes that a consumer does not work, until the result is dropped.
+    pub fn outage(&self) -> TaskTrackerToken {
+        self.outages.token()
     }
 
     /// Ends the connection in the background, for all its users.
@@ -100,36 +114,6 @@ impl Dispatch {
             }
             _ => Err(error).context("deleting the NATS stream"),
         }
-    }
-
-    /// This worker's share of a target's hints. Creates what is missing; after an error, call again.
-    pub async fn subscribe(
-        &self,
-        target: &str,
-    ) -> Result<impl Stream<Item = Result<Vec<Hint>>> + use<>> {
-        self.require_connection()?;
-        let stream = match self.nats.jetstream.get_stream(&*self.name).await {
-            Ok(stream) => stream,
-            Err(_) => {
-                self.create_stream().await?;
-                self.nats.jetstream.get_stream(&*self.name).await?
-            }
-        };
-        let config = consumer::pull::Config {
-            durable_name: Some(target.into()),
-            filter_subject: self.subject(target),
-            ack_policy: consumer::AckPolicy::None,
-            inactive_threshold: Duration::from_secs(600),
-            memory_storage: true,
-            ..Default::default()
-        };
-        let consumer = stream
-            .get_or_create_consumer(target, config)
-            .await
-            .context("creating the NATS consumer")?;
-        let pull = consumer.stream().max_messages_per_batch(128).expires(Duration::from_secs(15));
-        let messages = pull.heartbeat(Duration::from_secs(3)).messages().await?;
-        Ok(messages.map(|message| Ok(hint::decode(&message?.payload))))
     }
 
     fn require_connection(&self) -> Result<()> {

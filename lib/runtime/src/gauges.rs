@@ -108,7 +108,11 @@ impl Gauges {
                 "1 if this process could read the pipeline's state",
                 &[],
             ),
-            nats_up: gauges("nats_up", "1 while this process is connected to NATS", &[]),
+            nats_up: gauges(
+                "nats_up",
+                "1 while this process is connected to NATS and its consumers work",
+                &[],
+            ),
             last: Mutex::default(),
         }
     }
@@ -129,9 +133,7 @@ impl Gauges {
             .chain([&self.secrets])
             .for_each(GaugeVec::reset);
         self.postgres_up.with_label_values::<&str>(&[]).set(status.is_some().into());
-        self.nats_up
-            .with_label_values::<&str>(&[])
-            .set(self.context.dispatch.is_connected().into());
+        self.nats_up.with_label_values::<&str>(&[]).set(self.context.dispatch.is_up().into());
         let depth = status.map(|status| {
             self.set(&pipeline, &status);
             depth(&pipeline, &status)

@@ -1,5 +1,6 @@
 //! What can go wrong. Each fault strikes, heals, and waits for the pipeline to recover by itself.
 
+use super::jam;
 use super::world::{World, healthy};
 use futures::{StreamExt, future::join_all};
 use hookline_tests::*;
@@ -20,6 +21,8 @@ pub enum Fault {
     NatsSilent,
     NatsNodeKilled,
     StreamDeleted,
+    StreamStuck,
+    ConsumerStuck,
     JobsDoubled,
     TargetHangs,
     TargetResets,
@@ -69,6 +72,8 @@ impl Fault {
                 })
                 .await;
             }
+            Self::StreamStuck => jam::stream(world).await,
+            Self::ConsumerStuck => jam::consumer(world).await,
             Self::JobsDoubled => double_jobs(world).await,
             Self::TargetHangs => misbehave(world, |_| Reply::hang()).await,
             Self::TargetResets => misbehave(world, |_| Reply::reset()).await,

@@ -3,6 +3,7 @@
 //! `SEED` chooses the order of faults and their victims; `SOAK_MINUTES` is the length of the soak.
 
 mod fault;
+mod jam;
 mod ledger;
 mod pgbouncer;
 mod provider;
@@ -19,6 +20,7 @@ const OF_PROCESSES: &[Fault] = &[ReceiverKilled, WorkerKilled, WorkerFrozen];
 const OF_POSTGRES: &[Fault] = &[PostgresCrashed, PostgresSilent];
 const OF_NATS: &[Fault] =
     &[NatsStopped, NatsWiped, NatsSilent, NatsNodeKilled, StreamDeleted, JobsDoubled];
+const OF_JETSTREAM: &[Fault] = &[StreamStuck, ConsumerStuck];
 const OF_PEERS: &[Fault] =
     &[TargetHangs, TargetResets, TargetNeverEnds, SenderDisconnects, Rollout];
 
@@ -62,6 +64,11 @@ async fn nats_is_disposable() {
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn a_stuck_stream_or_consumer_is_replaced() {
+    once(Layout::Plain, &[OF_JETSTREAM]).await;
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
 async fn rude_peers_and_rollouts_lose_and_repeat_nothing() {
     once(Layout::Plain, &[OF_PEERS]).await;
 }
@@ -78,7 +85,13 @@ async fn on_three_nats_nodes() {
 
 async fn soak(layout: Layout) {
     let length = seconds(60 * setting("SOAK_MINUTES").unwrap_or(10));
-    endure(layout, &[OF_PROCESSES, OF_POSTGRES, OF_NATS, OF_PEERS], length, rand::random()).await;
+    endure(
+        layout,
+        &[OF_PROCESSES, OF_POSTGRES, OF_NATS, OF_JETSTREAM, OF_PEERS],
+        length,
+        rand::random(),
+    )
+    .await;
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]

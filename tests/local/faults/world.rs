@@ -143,12 +143,14 @@ impl World {
 
     /// Waits until jobs pass through a stream with a replica on every node.
     pub async fn uses_nats(&self) {
-        let mut first_seen = None;
+        let mut lowest = u64::MAX;
         eventually("jobs pass through NATS", async || {
             let stream = self.stream().await?;
             assert_eq!(stream.cached_info().config.num_replicas, self.nats.len());
             let delivered = stream.consumer_info("erp").await.ok()?.delivered.consumer_sequence;
-            (*first_seen.get_or_insert(delivered) != delivered).then_some(())
+            lowest = lowest.min(delivered);
+            // More than the workers' own probes could come to.
+            (delivered > lowest + 30).then_some(())
         })
         .await;
     }

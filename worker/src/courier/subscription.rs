@@ -1,26 +1,37 @@
-//! A target's hints, from a consumer that is made again whenever it is lost.
+//! A target's hints, from a consumer that is made again whenever it is lost or stuck.
 
-use futures::StreamExt;
 use hookline_dispatch::{Dispatch, Hint};
 use hookline_runtime::warn_seldom;
-use std::{pin::pin, time::Duration};
-use tokio::{sync::mpsc, time::sleep};
+use std::{convert::Infallible, time::Duration};
+use tokio::sync::mpsc;
+use tokio::time::{Instant, sleep};
+
+/// Longer than an election. A replicated stream or consumer that fails for longer may never mend.
+const STUCK: Duration = Duration::from_secs(15);
 
 /// Never returns. Hints that the courier has no time for are dropped.
 pub async fn run(dispatch: Dispatch, target: String, courier: mpsc::Sender<Vec<Hint>>) {
-    let receive = async || {
-        let mut messages = pin!(dispatch.subscribe(&target).await?);
-        while let Some(hints) = messages.next().await {
-            let _ = courier.try_send(hints?);
-        }
-        anyhow::Ok(())
-    };
+    let mut outage = None;
     loop {
         while !dispatch.is_connected() {
+            outage = None;
             sleep(Duration::from_millis(50)).await;
         }
-        if let Err(error) = receive().await {
-            warn_seldom!(target, error = format!("{error:#}"), "nats.consumer_lost");
+        let receive = async {
+            let mut subscription = dispatch.subscribe(&target).await?;
+            loop {
+                let _ = courier.try_send(subscription.next().await?);
+                outage = None;
+            }
+        };
+        let Err(error): anyhow::Result<Infallible> = receive.await;
+        warn_seldom!(target, error = format!("{error:#}"), "nats.consumer_lost");
+
+        let (since, _) = outage.get_or_insert_with(|| (Instant::now(), dispatch.outage()));
+        if since.elapsed() > STUCK {
+            let error = dispatch.discard(&target).await.err().map(|error| format!("{error:#}"));
+            warn_seldom!(target, error, "nats.consumer_stuck");
+            *since = Instant::now();
         }
         sleep(Duration::from_millis(500)).await;
     }
