@@ -102,11 +102,9 @@ async fn a_quiet_stream_is_not_taken_for_a_stuck_one() {
     let pipeline = Pipeline::to(&erp, json!({})).await;
     let (_receiver, workers) = pipeline.fleet(3).await;
     let nats = async_nats::connect(&pipeline.storage.nats_url).await.unwrap();
-    let (jetstream, schema) = (async_nats::jetstream::new(nats), pipeline.schema().await);
 
     eventually("workers have probed it again and again", async || {
-        let consumer = jetstream.get_stream(&schema).await.ok()?.consumer_info("erp").await.ok()?;
-        (consumer.delivered.consumer_sequence > 6).then_some(())
+        pipeline.consumer(&nats, "erp").await.is_some_and(|it| it.delivered.consumer_sequence > 6)
     })
     .await;
     for log in workers.iter().map(|worker| worker.output()) {
@@ -123,8 +121,7 @@ async fn a_job_that_is_published_again_makes_one_call() {
     let (nats, schema) =
         (async_nats::connect(&pipeline.storage.nats_url).await.unwrap(), pipeline.schema().await);
     let jetstream = async_nats::jetstream::new(nats.clone());
-    let consumer =
-        async || jetstream.get_stream(&schema).await.ok()?.consumer_info("erp").await.ok();
+    let consumer = async || pipeline.consumer(&nats, "erp").await;
     eventually("the workers consume", async || {
         consumer().await.is_some_and(|it| it.num_waiting > 0)
     })

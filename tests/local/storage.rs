@@ -75,13 +75,13 @@ async fn processes_that_start_before_their_servers_wait_for_them() {
     flows_through(nats.connect().await, &pipeline, &receiver).await;
 }
 
-/// Sends orders until a worker has taken a job from the pipeline's stream.
+/// Sends orders until a worker has taken more from the stream than its own probes could come to.
 async fn flows_through(nats: async_nats::Client, pipeline: &Pipeline, receiver: &Hookline) {
-    let (jetstream, schema) = (async_nats::jetstream::new(nats), pipeline.schema().await);
-    eventually("a job passes through NATS", async || {
-        receiver.accept(&Webhook::order(1000)).await;
-        let consumer = jetstream.get_stream(&schema).await.ok()?.consumer_info("erp").await.ok()?;
-        (consumer.delivered.consumer_sequence > 0).then_some(())
+    let mut order = 1000;
+    eventually("jobs pass through NATS", async || {
+        order += 1;
+        receiver.accept(&Webhook::order(order)).await;
+        pipeline.consumer(&nats, "erp").await.is_some_and(|it| it.delivered.consumer_sequence > 30)
     })
     .await;
 }

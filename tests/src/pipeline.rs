@@ -1,6 +1,7 @@
 //! A manifest on disk, and the processes that run it.
 
 use crate::{Hookline, Nats, Output, Postgres, SECRET, Target, command, eventually, scratch};
+use async_nats::jetstream::{self, consumer};
 use serde_json::{Value, json};
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use std::{collections::BTreeMap, fs, path::PathBuf, process::Command};
@@ -163,6 +164,16 @@ impl Pipeline {
             .fetch_one(&mut self.sql().await)
             .await
             .unwrap()
+    }
+
+    /// The state of a target's consumer, if it exists.
+    pub async fn consumer(
+        &self,
+        nats: &async_nats::Client,
+        target: &str,
+    ) -> Option<consumer::Info> {
+        let stream = jetstream::new(nats.clone()).get_stream(self.schema().await).await.ok()?;
+        stream.consumer_info(target).await.ok()
     }
 
     /// A connection that sees the pipeline's tables, for what no public interface shows.
