@@ -5,6 +5,25 @@
 CREATE FUNCTION release.unleased(leased_until timestamptz, steady boolean) RETURNS boolean
 LANGUAGE sql STABLE RETURN leased_until IS NULL OR steady AND leased_until < release.now();
 
+-- The first two columns of the index delivery_queue. Their callers inline them.
+CREATE FUNCTION release.target_key(target text) RETURNS bigint LANGUAGE sql IMMUTABLE
+AS $$ SELECT hashtextextended(target, 0) $$;
+CREATE FUNCTION release.queue_key(account text, topic text, is_replay boolean, is_retry boolean)
+RETURNS bigint LANGUAGE sql IMMUTABLE
+AS $$ SELECT hashtextextended(account || E'\n' || topic, is_replay::integer + 2 * is_retry::integer) $$;
+
+-- The deliveries of a target that are not parked, as that index knows them. Its callers inline it.
+CREATE FUNCTION release.queued(target_name text)
+RETURNS TABLE (
+    queue bigint, account text, topic text, is_replay boolean, is_retry boolean,
+    due timestamptz, event_id bigint, leased_until timestamptz
+) LANGUAGE sql STABLE AS $$
+    SELECT release.queue_key(account, topic, replay_id IS NOT NULL, calls > 0), account, topic,
+           replay_id IS NOT NULL, calls > 0, coalesce(due_at, 'infinity'), event_id, leased_until
+    FROM hookline.delivery
+    WHERE release.target_key(target) = release.target_key(target_name) AND parked IS NULL
+$$;
+
 -- Each queue that has work which is neither parked nor leased, and when the first of that is due.
 -- With a null `steady`, leased work counts too. It takes one step of the index for each queue.
 CREATE FUNCTION release.survey(target_name text, steady boolean)
@@ -14,17 +33,15 @@ SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off SET j
 #variable_conflict use_column
 BEGIN
     RETURN QUERY
-    WITH RECURSIVE head (account, topic, is_replay, is_retry, due_at) AS (
-        (SELECT account, topic, replay_id IS NOT NULL, calls > 0, coalesce(due_at, 'infinity') FROM delivery
-         WHERE target = target_name AND parked IS NULL AND (steady IS NULL OR release.unleased(leased_until, steady))
-         ORDER BY 1, 2, 3, 4, 5 LIMIT 1)
+    WITH RECURSIVE head AS (
+        (SELECT * FROM release.queued(target_name)
+         WHERE steady IS NULL OR release.unleased(leased_until, steady) ORDER BY queue, due LIMIT 1)
         UNION ALL
         SELECT next.* FROM head, LATERAL (
-            SELECT d.account, d.topic, replay_id IS NOT NULL, calls > 0, coalesce(d.due_at, 'infinity') FROM delivery d
-            WHERE target = target_name AND parked IS NULL AND (steady IS NULL OR release.unleased(leased_until, steady))
-            AND (d.account, d.topic, replay_id IS NOT NULL, calls > 0) > (head.account, head.topic, is_replay, is_retry)
-            ORDER BY 1, 2, 3, 4, 5 LIMIT 1) next
-    ) SELECT account COLLATE "default", topic COLLATE "default", is_replay, is_retry, due_at FROM head;
+            SELECT * FROM release.queued(target_name)
+            WHERE queue > head.queue AND (steady IS NULL OR release.unleased(leased_until, steady))
+            ORDER BY queue, due LIMIT 1) next
+    ) SELECT account COLLATE "default", topic COLLATE "default", is_replay, is_retry, due FROM head;
 END $$;
 
 -- The queues whose first delivery has a lease that is in force, but ends before `ends_before`.
@@ -36,11 +53,9 @@ BEGIN
     RETURN QUERY
     SELECT q.account, q.topic, q.is_replay, q.is_retry, head.leased_until
     FROM release.survey(target_name, NULL) q, LATERAL (
-        SELECT d.leased_until FROM delivery d
-        WHERE d.target = target_name AND d.account = q.account AND d.topic = q.topic
-        AND (d.replay_id IS NOT NULL) = q.is_replay AND (d.calls > 0) = q.is_retry AND d.parked IS NULL
-        AND coalesce(d.due_at, 'infinity') >= q.due_at
-        ORDER BY coalesce(d.due_at, 'infinity'), d.event_id LIMIT 1) head
+        SELECT d.leased_until FROM release.queued(target_name) d
+        WHERE d.queue = release.queue_key(q.account, q.topic, q.is_replay, q.is_retry) AND d.due >= q.due_at
+        ORDER BY d.due, d.event_id LIMIT 1) head
     WHERE head.leased_until BETWEEN release.now() AND ends_before;
 END $$;
 
@@ -55,8 +70,9 @@ CREATE FUNCTION release.due_in_queue(
     SELECT ctid, coalesce(due_at, 'infinity'), event_id, body_size, lane, hold_id IS NOT NULL, leased_until IS NOT NULL,
            calls + attempts + lapses = 0 AND num_nonnulls(key, lane, hold_id, replay_id, leased_until) = 0
     FROM hookline.delivery
-    WHERE target = target_name AND account = account_name AND topic = topic_name
-    AND (replay_id IS NOT NULL) = is_replay AND (calls > 0) = is_retry AND parked IS NULL
+    WHERE release.target_key(target) = release.target_key(target_name) AND target = target_name AND parked IS NULL
+    AND release.queue_key(account, topic, replay_id IS NOT NULL, calls > 0)
+        = release.queue_key(account_name, topic_name, is_replay, is_retry)
     AND coalesce(due_at, 'infinity') BETWEEN due_from AND due_until AND release.unleased(leased_until, steady)
 $$;
 
