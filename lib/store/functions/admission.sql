@@ -87,20 +87,26 @@ CREATE FUNCTION release.reserve(target_name text, admitted release.applicant[]) 
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 DECLARE
     ids bigint[];
+    keys text[];
+    costs numeric[];
+    business_keys bytea[];
     rebought bigint[];
 BEGIN
-    SELECT array_agg(event_id), array_agg(event_id) FILTER (WHERE bought_before) INTO ids, rebought
-    FROM unnest(admitted);
+    SELECT array_agg(event_id), array_agg(key), array_agg(cost),
+           array_agg(CASE WHEN business_key IS NOT NULL THEN nullif(business_key, release.key_digest(key)) END),
+           array_agg(event_id) FILTER (WHERE bought_before)
+    INTO ids, keys, costs, business_keys, rebought FROM (SELECT * FROM unnest(admitted) ORDER BY event_id) sorted;
     IF rebought IS NOT NULL THEN
         UPDATE spend SET event_id = -nextval('earlier_spend_id')
         WHERE event_id = ANY (rebought) AND target || '' = target_name; -- hidden from the index on time
     END IF;
     WITH fixed AS (
-        UPDATE delivery d SET (key, cost, business_key) = (
-            SELECT coalesce((a).key, d.key), (a).cost, nullif((a).business_key, release.key_digest((a).key))
-            FROM (SELECT admitted[array_position(ids, d.event_id)] AS a OFFSET 0) own)
+        UPDATE delivery SET
+            key = coalesce(keys[width_bucket(event_id, ids)], key),
+            cost = costs[width_bucket(event_id, ids)],
+            business_key = business_keys[width_bucket(event_id, ids)]
         WHERE event_id = ANY (ids) AND target = target_name
-    ), keys AS (
+    ), used AS (
         INSERT INTO used_key (target, key, holder, at)
         SELECT target_name, business_key, event_id, release.now() FROM unnest(admitted) WHERE business_key IS NOT NULL
         ON CONFLICT (target, key) DO UPDATE SET holder = excluded.holder, at = excluded.at
