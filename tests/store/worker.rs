@@ -61,7 +61,12 @@ impl Worker {
     pub fn plan(&self, queue: Queue, count: usize) -> Plan {
         let from = Timestamp::UNIX_EPOCH;
         Plan {
-            asks: vec![Ask { queue, count, from }],
+            asks: vec![Ask {
+                queue,
+                count,
+                places: count,
+                from,
+            }],
             terms_version: self.terms_version,
             others_at_most: 1_000_000,
             ..Plan::default()

@@ -5,6 +5,7 @@
 //! gives a [`Plan`]. Postgres carries the plan out only if what it assumed still holds.
 
 mod agenda;
+mod ahead;
 mod blame;
 mod held;
 mod pace;

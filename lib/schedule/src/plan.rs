@@ -25,6 +25,10 @@ impl Plan {
     pub fn is_empty(&self) -> bool {
         self.asks.is_empty()
     }
+
+    pub fn places(&self) -> usize {
+        self.asks.iter().map(|ask| ask.places).sum()
+    }
 }
 
 /// Some of a queue's due deliveries.
@@ -32,6 +36,8 @@ impl Plan {
 pub struct Ask {
     pub queue: Queue,
     pub count: usize,
+    /// The calls that they may make at once. It is less than `count` if some are leased ahead.
+    pub places: usize,
     /// Nothing is due before this. It spares Postgres the index entries of finished work.
     pub from: Timestamp,
 }

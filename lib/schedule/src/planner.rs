@@ -1,6 +1,7 @@
 //! Fills a worker's free places from its agenda.
 
 use crate::agenda::{Agenda, Position};
+use crate::ahead::Ahead;
 use crate::pace::{self, AccountPace, HORIZON};
 use crate::places::{Full, Places};
 use crate::probe::Candidate;
@@ -11,6 +12,8 @@ use std::time::Duration;
 
 /// Keeps the answer to a plan within a socket's buffer.
 const MOST_CALLS: usize = 1024;
+/// A plan leases ahead only up to this many in all. More would save little, and take memory.
+const MOST_WHEN_AHEAD: usize = 384;
 
 pub struct Planner<'a> {
     pub agenda: &'a mut Agenda,
@@ -61,6 +64,22 @@ impl Planner<'_> {
     /// Asks for all that there is room for.
     pub fn ask_for_rest(&mut self) {
         self.fill(None, MOST_CALLS - self.asked.total);
+    }
+
+    /// Adds to the asks so far what their places can call soon after their first deliveries.
+    pub fn ask_ahead(&mut self, ahead: &Ahead) {
+        for ask in &mut self.asked.asks {
+            let expected = self.agenda.entry(&ask.queue).map_or(0, |it| it.expected);
+            let count = ahead
+                .allowance(&ask.queue, ask.places)
+                .min(expected.saturating_sub(ask.count))
+                .min(MOST_WHEN_AHEAD.saturating_sub(self.asked.total));
+            if count > 0 {
+                ask.count += count;
+                self.asked.total += count;
+                self.agenda.charge(&ask.queue, count);
+            }
+        }
     }
 
     /// Goes along the line. A queue that is served moves back in it, and so comes up again.
@@ -136,10 +155,14 @@ impl Planner<'_> {
             .entry(queue.clone())
             .or_insert(asked.asks.len());
         match asked.asks.get_mut(place) {
-            Some(ask) => ask.count += count,
+            Some(ask) => {
+                ask.count += count;
+                ask.places += count;
+            }
             None => asked.asks.push(Ask {
                 queue: queue.clone(),
                 count,
+                places: count,
                 from,
             }),
         }

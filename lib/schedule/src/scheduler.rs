@@ -1,13 +1,14 @@
 //! One worker's knowledge of one target, and the plans that follow from it.
 
 use crate::agenda::Agenda;
+use crate::ahead::Ahead;
 use crate::held::Held;
 use crate::pace::{self, AccountPace, HORIZON};
 use crate::places::Places;
 use crate::planner::{Asked, Planner};
 use crate::probe::{self, Aim};
 use crate::{
-    Blame, CallFailure, Found, Gate, Hint, Holdings, Limits, Plan, Probe, Queue, TargetState,
+    Ask, Blame, CallFailure, Found, Gate, Hint, Holdings, Limits, Plan, Probe, Queue, TargetState,
 };
 use jiff::{SignedDuration, Timestamp};
 use std::time::Duration;
@@ -35,6 +36,7 @@ pub struct Scheduler {
     blame: Blame,
     agenda: Agenda,
     held: Held,
+    ahead: Ahead,
     account_pace: AccountPace,
     aim: Aim,
     /// Whether the last probe by an event that had been tried already was a replay's.
@@ -54,6 +56,7 @@ impl Scheduler {
             blame: Blame::default(),
             agenda: Agenda::default(),
             held: Held::default(),
+            ahead: Ahead::default(),
             account_pace: AccountPace::default(),
             aim: Aim::default(),
             has_retried_replay: false,
@@ -105,6 +108,7 @@ impl Scheduler {
 
     /// Deliveries are back in their old places, and are to be left there until `time`.
     pub fn given_back(&mut self, queue: &Queue, time: Timestamp) {
+        self.ahead.stumbled(queue);
         self.agenda.remove(queue);
         self.agenda
             .set_alarm(queue.clone(), next_slot(time), Timestamp::UNIX_EPOCH);
@@ -148,13 +152,21 @@ impl Scheduler {
         self.blame.succeeded(queue, now);
     }
 
+    /// Notes how long the rules and the call of a delivery that succeeded took.
+    pub fn timed(&mut self, queue: &Queue, took: Duration, now: Timestamp) {
+        self.ahead.succeeded(queue, took, now);
+    }
+
     pub fn failed(&mut self, queue: &Queue, failure: &CallFailure, now: Timestamp) {
+        self.ahead.stumbled(queue);
         self.blame.failed(queue, failure, self.limits.breaker, now);
     }
 
-    /// Frees the place of a leased delivery.
+    /// Frees the place of a leased delivery, unless one that was leased ahead needs it.
     pub fn release(&mut self, queue: &Queue) {
-        self.held.remove_one(queue);
+        if !self.ahead.passes_place_on(queue) {
+            self.held.remove_one(queue);
+        }
     }
 
     /// A delivery has ended or been parked without a call, which leaves its account's pace to the next.
@@ -200,6 +212,7 @@ impl Scheduler {
     /// that is stopping is not `claiming`.
     pub fn plan(&mut self, unpaced: usize, claiming: bool, now: Timestamp) -> Plan {
         self.agenda.ring_alarms(now);
+        self.ahead.forget_past(now);
         let Some(state) = &mut self.state else {
             return Plan::default();
         };
@@ -237,6 +250,9 @@ impl Scheduler {
                 planner.ask_for_one_replay();
             }
             planner.ask_for_rest();
+            if state.pace.is_none() && self.limits.account_pace.is_none() {
+                planner.ask_ahead(&self.ahead);
+            }
             let may_probe = state.next_probe_at.max(self.no_probe_until) <= Some(now);
             if may_probe && planner.agenda.has_any_out_of_line() {
                 let (breaker, prefers_replay) = (self.limits.breaker, !self.has_retried_replay);
@@ -285,7 +301,7 @@ impl Scheduler {
     }
 
     /// Takes in the answer to a plan. `found` has an item for each ask, or none if it was refused.
-    /// Call [`Self::hold`] for each delivery that was leased.
+    /// Call [`Self::hold`] for each ask that leased any.
     pub fn answered(&mut self, plan: &Plan, found: &[Found], mut state: TargetState) {
         let now = state.now;
         if self.streaks_version(now) == 0 {
@@ -338,9 +354,11 @@ impl Scheduler {
         open.into_iter().for_each(|hint| self.agenda.hint(hint));
     }
 
-    /// Gives `count` leased deliveries their places.
-    pub fn hold(&mut self, queue: &Queue, count: usize, now: Timestamp) {
-        self.held.add(queue, count, now);
+    /// Gives the `count` deliveries that an ask has leased their places.
+    pub fn hold(&mut self, ask: &Ask, count: usize, now: Timestamp) {
+        let (queue, places) = (&ask.queue, ask.places.min(count));
+        self.held.add(queue, places, now);
+        self.ahead.add(queue, count - places);
         self.live_calls_since_replay = match queue.is_replay {
             true => 0,
             false => self.live_calls_since_replay.saturating_add(count),

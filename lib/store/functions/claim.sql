@@ -25,7 +25,7 @@ END $$;
 CREATE FUNCTION release.claim(
     target_name text, revision_name text, worker_id bigint, steady boolean, new_fence bigint, lease_time interval,
     accounts text[], topics text[], replays boolean[], retries boolean[], froms timestamptz[], counts integer[],
-    probe_scope jsonb, probe_gap interval, frees_probe boolean,
+    most_places integer, probe_scope jsonb, probe_gap interval, frees_probe boolean,
     assumed_terms bigint, others_at_most integer, others_at_most_in jsonb,
     busy integer, held jsonb, held_if_granted jsonb, wants_more boolean,
     ended_streaks jsonb, added_streaks jsonb, changes_pauses boolean, known_streaks bigint, most_streaks bigint,
@@ -124,7 +124,7 @@ BEGIN
     END IF;
 
     INSERT INTO seat (target, worker, calls, seen_at, leased_until, denied_at, holdings)
-    VALUES (target_name, worker_id, busy + leased, moment, moment + lease_time,
+    VALUES (target_name, worker_id, busy + least(leased, most_places), moment, moment + lease_time,
             CASE WHEN wants_more THEN moment END, CASE WHEN leased > 0 THEN held_if_granted ELSE held END)
     ON CONFLICT (target, worker) DO UPDATE SET (calls, seen_at, leased_until, denied_at, holdings)
         = (excluded.calls, excluded.seen_at, excluded.leased_until, excluded.denied_at, excluded.holdings);

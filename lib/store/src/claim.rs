@@ -111,6 +111,7 @@ fn with_claim<'a>(call: FunctionCall<'a>, request: &ClaimRequest) -> FunctionCal
         .with("retries", column(&plan.asks, |ask| ask.queue.is_retry))
         .with("froms", column(&plan.asks, |ask| ask.from.to_sqlx()))
         .with("counts", column(&plan.asks, |ask| ask.count as i32))
+        .with("most_places", plan.places() as i32)
         .with("probe_scope", probe.map(|probe| Json(&probe.scope)))
         .with("probe_gap", probe.map(|probe| interval(probe.gap)))
         .with("frees_probe", request.frees_probe)

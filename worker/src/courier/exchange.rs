@@ -10,19 +10,21 @@ use tokio::time::Instant;
 /// A statement costs as much as thirty events. So after a claim of this many, the next waits a
 /// little for a full batch.
 const MANY: usize = 16;
-const GATHER: Duration = Duration::from_millis(8);
-const LARGEST_BATCH: usize = 1024;
+const FULL_BATCH: usize = 256;
+/// The busier the worker, the longer it waits.
+const GATHER_FOR_EACH: Duration = Duration::from_micros(125);
+const SHORTEST_GATHER: Duration = Duration::from_millis(8);
+const LONGEST_GATHER: Duration = Duration::from_millis(24);
 /// A survey of many queues is followed by a rest of so many times its length, up to a limit.
 const SURVEY_REST: u32 = 10;
 const LONGEST_SURVEY_REST: Duration = Duration::from_secs(2);
 
 impl Courier {
-    /// Whether more than half of a batch could be leased now.
+    /// Whether a full batch is waiting, and there are places to start it.
     pub(super) fn has_full_batch(&self) -> bool {
         let concurrency = self.endpoint.pipeline.worker_concurrency;
-        let half = concurrency.min(LARGEST_BATCH) / 2;
         let free = concurrency.saturating_sub(self.scheduler.busy());
-        free > half && self.scheduler.expects_more_than(half)
+        free > (concurrency / 2).min(FULL_BATCH) && self.scheduler.expects_more_than(FULL_BATCH)
     }
 
     pub(super) async fn exchange(&mut self) -> Result<()> {
@@ -60,7 +62,9 @@ impl Courier {
 
         // An entity's next event waits for the outcome of its last, so ordered targets do not gather.
         if claim.leased.len() >= MANY && !self.endpoint.target().is_ordered() {
-            self.gather_until = Some(Instant::now() + GATHER);
+            let gather = GATHER_FOR_EACH * claim.leased.len() as u32;
+            let gather = gather.clamp(SHORTEST_GATHER, LONGEST_GATHER);
+            self.gather_until = Some(Instant::now() + gather);
         }
         self.start(&plan, claim, lease).await?;
         if surveys {

@@ -24,6 +24,9 @@ impl Courier {
             report = self.judge(&queue, call, report);
         } else if report.verdict == Verdict::Delivered {
             self.scheduler.succeeded(&queue, now);
+            let call_time = Duration::from_millis(report.took_ms.unwrap_or(0).into());
+            self.scheduler
+                .timed(&queue, progress.rules_time + call_time, now);
         }
         let needed_no_call =
             !was_called && (report.verdict != Verdict::Deferred || progress.is_put_off);

@@ -1,7 +1,7 @@
 //! Starts the deliveries that a claim has leased.
 
 use super::Courier;
-use crate::delivery::{Delivery, Lease, Progress};
+use crate::delivery::{Delivery, Lease, Line, Progress};
 use crate::memory::Reservation;
 use hookline_schedule::{Plan, Queue};
 use hookline_store::{Claim, Leased, Result};
@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 struct Unloaded {
     queue: Queue,
     lease: Lease,
+    line: Line,
     memory: Reservation,
 }
 
@@ -18,13 +19,16 @@ impl Courier {
     /// Starts those whose bodies there is memory for, and gives the rest back.
     pub(super) async fn start(&mut self, plan: &Plan, claim: Claim, lease: Lease) -> Result<()> {
         let now = self.now();
+        let mut lines = vec![Line::default(); plan.asks.len()];
         for leased in claim.leased.chunk_by(|one, next| one.ask == next.ask) {
-            self.scheduler
-                .hold(&plan.asks[leased[0].ask].queue, leased.len(), now);
+            let ask = &plan.asks[leased[0].ask];
+            self.scheduler.hold(ask, leased.len(), now);
+            lines[leased[0].ask] = Line::new(ask.places, leased.len());
         }
         let (mut fitting, mut unloaded) = (Vec::new(), BTreeMap::new());
         for leased in claim.leased {
-            if let Some(delivery) = self.reserve(plan, &leased, lease) {
+            if let Some(mut delivery) = self.reserve(plan, &leased, lease) {
+                delivery.line = lines[leased.ask].clone();
                 unloaded.insert(leased.event_id, delivery);
                 fitting.push(leased);
             }
@@ -41,6 +45,7 @@ impl Courier {
             let Some(Unloaded {
                 queue,
                 lease,
+                line,
                 memory,
             }) = unloaded.remove(&parcel.event_id)
             else {
@@ -54,6 +59,7 @@ impl Courier {
                 progress: Progress::default(),
                 queue,
                 lease,
+                line,
                 parcel,
                 memory,
             });
@@ -82,6 +88,7 @@ impl Courier {
         Some(Unloaded {
             queue: queue.clone(),
             lease,
+            line: Line::default(),
             memory,
         })
     }

@@ -7,6 +7,7 @@ mod debounce;
 mod endpoint;
 mod evaluator;
 mod excerpt;
+mod line;
 mod record;
 pub mod request;
 mod split;
@@ -15,6 +16,7 @@ mod verdict;
 
 pub use admission::Admitted;
 pub use endpoint::Endpoint;
+pub use line::Line;
 pub use record::{About, dead_lettered};
 pub use verdict::{Circumstances, FailedCall};
 
@@ -87,6 +89,8 @@ pub struct Progress {
     pub lacked_memory: bool,
     /// It waits for its storm to end.
     pub is_put_off: bool,
+    /// All that it took to learn what to send.
+    pub rules_time: Duration,
     /// The courier completes the report, as that takes knowledge of the other calls.
     pub failed_call: Option<Box<FailedCall>>,
 }
@@ -97,6 +101,7 @@ pub struct Delivery {
     pub courier: mpsc::UnboundedSender<Message>,
     pub queue: Queue,
     pub lease: Lease,
+    pub line: Line,
     pub parcel: Parcel,
     pub memory: Reservation,
     pub progress: Progress,
@@ -132,6 +137,7 @@ impl Delivery {
 
     /// Rare steps are boxed, to keep the task small.
     async fn run(&mut self) -> Report {
+        let started = Instant::now();
         if self.parcel.is_unreadable {
             warn_seldom!(event_id = self.parcel.event_id, "webhook.not_decrypted");
             return verdict::without_key(&self.parcel, self.worker.now(), self.report());
@@ -204,6 +210,8 @@ impl Delivery {
             return Box::pin(self.hold(&call, why)).await;
         }
 
+        self.progress.rules_time = started.elapsed();
+
         let target = &self.endpoint.target().name;
         let key = Key::of(&self.parcel, target, call.idempotency_key.as_ref());
         let mut reserved = false;
@@ -213,7 +221,8 @@ impl Delivery {
                 Err(refusal) => return refusal,
             }
         }
-        if Instant::now() > self.latest_start() || self.endpoint.is_halted() {
+        let place = self.line.wait().await;
+        if place.is_none() || Instant::now() > self.latest_start() || self.endpoint.is_halted() {
             return Report {
                 refund: reserved,
                 ..self.report()
@@ -223,6 +232,10 @@ impl Delivery {
             request::mark_out_of_order(&mut self.parcel);
         }
         let mut report = self.call(call, &key).await;
+        // The failure may pause the queue, which only the scheduler can tell.
+        if self.progress.failed_call.is_some() {
+            self.line.close();
+        }
         report.refund &= reserved;
         if report.verdict == Verdict::Delivered {
             report.entity = entity;

@@ -53,7 +53,7 @@ fn lease_at(scheduler: &mut Scheduler, now: Timestamp) -> Plan {
     let found: Vec<_> = plan.asks.iter().map(found).collect();
     scheduler.answered(&plan, &found, scheduler.state.clone().unwrap());
     for ask in &plan.asks {
-        scheduler.hold(&ask.queue, ask.count, now);
+        scheduler.hold(ask, ask.count, now);
     }
     plan
 }
@@ -65,6 +65,20 @@ fn calls_for(plan: &Plan, is_counted: impl Fn(&Queue) -> bool) -> usize {
 
 fn total(plan: &Plan) -> usize {
     calls_for(plan, |_| true)
+}
+
+#[test]
+fn what_is_leased_ahead_takes_no_place_and_keeps_its_queues_places_until_it_ends() {
+    let (mut scheduler, queue) = (scheduler(LIMITS, 256), Queue::live("a", "x"));
+    (0..800).for_each(|_| scheduler.timed(&queue, Duration::from_millis(1), NOW));
+    backlog(&mut scheduler, "a", "x");
+    let plan = lease(&mut scheduler);
+    assert_eq!((total(&plan), plan.places()), (132, 32));
+
+    (0..100).for_each(|_| scheduler.release(&queue));
+    assert_eq!(scheduler.busy(), 32);
+    (0..32).for_each(|_| scheduler.release(&queue));
+    assert_eq!(scheduler.busy(), 0);
 }
 
 #[test]
