@@ -57,6 +57,10 @@ pub struct Case {
     pub bystander: Option<Value>,
     pub spool: Value,
     pub is_encrypted: bool,
+    pub concurrency: usize,
+    /// Puts a proxy in front of Postgres, which adds so much to each round trip.
+    pub distance: Option<Duration>,
+    pub has_standby: bool,
 }
 
 impl Case {
@@ -73,6 +77,9 @@ impl Case {
             bystander: None,
             spool: json!({}),
             is_encrypted: false,
+            concurrency: 256,
+            distance: None,
+            has_standby: false,
         }
     }
 
@@ -92,8 +99,7 @@ impl Case {
             target
         });
         let targets: Vec<_> = targets.chain(self.bystander.clone()).collect();
-        let mut spec =
-            json!({"targets": targets, "worker": {"concurrency": 256}, "spool": self.spool});
+        let mut spec = json!({"targets": targets, "worker": {"concurrency": self.concurrency}, "spool": self.spool});
         if self.is_encrypted {
             spec["encryption"] = json!({"keyRefs": [{"name": "keys", "key": "first"}]});
         }
@@ -121,6 +127,7 @@ pub struct Rig {
     pub admin: SocketAddr,
     pub sinks: Vec<Sink>,
     pub nats: Nats,
+    _standby: Option<Postgres>,
     pub postgres: Postgres,
     next_serial: usize,
     /// How long a silence means that the rest is lost. A peer's losses only go into the table.
@@ -137,7 +144,16 @@ impl Rig {
         let sinks: Vec<_> = (0..case.targets)
             .map(|_| Sink::start(Manner::default(), tls()))
             .collect();
-        let pipeline = case.pipeline(Storage::of(&postgres, &nats), &sinks, &authority);
+        let mut standby = None;
+        if case.has_standby {
+            standby = Some(postgres.add_synchronous_standby().await);
+        }
+        let mut storage = Storage::of(&postgres, &nats);
+        if let Some(distance) = case.distance {
+            let port = Proxy::delayed(postgres.port, distance).await.port;
+            storage.database_url = Postgres::url_at(port);
+        }
+        let pipeline = case.pipeline(storage, &sinks, &authority);
         let [address, admin] = [(); 2].map(|()| SocketAddr::from(([127, 0, 0, 1], free_port())));
         let gateway = Process::spawn(
             case.gateway.name(),
@@ -160,6 +176,7 @@ impl Rig {
             admin,
             sinks,
             nats,
+            _standby: standby,
             postgres,
             next_serial: 0,
             patience,

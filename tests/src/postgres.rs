@@ -49,6 +49,35 @@ impl Postgres {
         postgres
     }
 
+    /// Starts a standby, which every commit here then waits for.
+    pub async fn add_synchronous_standby(&self) -> Self {
+        let mut standby = Self::create(&[]).await;
+        fs::remove_dir_all(standby.data()).unwrap();
+        let mut backup = unprivileged("pg_basebackup");
+        backup.args([
+            "--write-recovery-conf",
+            "--checkpoint=fast",
+            "--dbname",
+            &self.url(),
+        ]);
+        let backup = Process::spawn("pg_basebackup", backup.arg("--pgdata").arg(standby.data()));
+        assert!(backup.exited().await.success());
+        standby.restart().await;
+
+        self.execute("ALTER SYSTEM SET synchronous_standby_names = '*'")
+            .await;
+        self.execute("SELECT pg_reload_conf()").await;
+        eventually("the standby is synchronous", async || {
+            let query = sqlx::query("SELECT FROM pg_stat_replication WHERE sync_state = 'sync'");
+            query
+                .fetch_optional(&mut self.connect().await)
+                .await
+                .unwrap()
+        })
+        .await;
+        standby
+    }
+
     async fn create(settings: &[&str]) -> Self {
         static TEMPLATE: OnceCell<TempDir> = OnceCell::const_new();
         let template = TEMPLATE.get_or_init(initialize).await;
@@ -80,7 +109,12 @@ impl Postgres {
 
     /// Logs in as the superuser.
     pub fn url(&self) -> String {
-        format!("postgres://postgres@127.0.0.1:{}/postgres", self.port)
+        Self::url_at(self.port)
+    }
+
+    /// The same through a proxy.
+    pub fn url_at(port: u16) -> String {
+        format!("postgres://postgres@127.0.0.1:{port}/postgres")
     }
 
     pub fn process(&self) -> &Process {

@@ -10,11 +10,11 @@ use crate::{
 };
 use hookline_tests::{json, millis};
 
-fn usual(bench: &Bench) -> Load {
+pub fn usual(bench: &Bench) -> Load {
     Load::new(bench.events(20_000), 10 * KB)
 }
 
-async fn vary(bench: &Bench, goal: Goal, cases: &[Case]) {
+pub async fn vary(bench: &Bench, goal: Goal, cases: &[Case]) {
     let samples = bench.compare(cases).await;
     for (case, sample) in cases.iter().zip(&samples).skip(1) {
         let calls = |case: &Case, rate: f64| rate * case.targets as f64;

@@ -1,6 +1,7 @@
 //! What can be measured.
 
 mod broker;
+mod deployed;
 mod encryption;
 mod isolation;
 mod matrix;
@@ -65,6 +66,12 @@ pub enum Scenario {
     Spool,
     /// With encryption at rest and without
     Encryption,
+    /// With Postgres some milliseconds away, at the default concurrency
+    Distance,
+    /// With a synchronous standby
+    Standby,
+    /// An hour at 200 events a second, while a snapshot is held
+    Snapshot,
     /// Flat out, while a million events expire
     Expiry,
     /// Nine minutes at 500 events a second, with a retention of seconds
@@ -102,6 +109,9 @@ impl Scenario {
             Self::Backfill => recovery::backfill(bench).await,
             Self::Spool => spool::spool(bench).await,
             Self::Encryption => encryption::encryption(bench).await,
+            Self::Distance => deployed::distance(bench).await,
+            Self::Standby => deployed::standby(bench).await,
+            Self::Snapshot => deployed::snapshot(bench).await,
             Self::Expiry => recovery::expiry(bench).await,
             Self::Toolkit => toolkit::toolkit(bench).await,
             Self::Level => recovery::level(bench).await,

@@ -13,9 +13,9 @@ use tokio::time::sleep;
 /// Runs a load through every gateway. Returns Hookline's sample, and then the others'.
 async fn race(bench: &Bench, label: &str, load: Load) -> (Sample, Vec<(Gateway, Sample)>) {
     let case = |gateway: Gateway| {
-        // Flat out, qhook would take ten times as long as the others.
+        // Flat out, qhook would take ten times as long as the others. It also does best in short runs.
         let divisor = if matches!(gateway, Gateway::Qhook(_)) && load.rate.is_none() {
-            5
+            8
         } else {
             1
         };
@@ -41,8 +41,8 @@ pub async fn rate(bench: &Bench) {
         let (ours, others) = race(bench, label, Load::new(bench.events(events), bytes)).await;
         for (gateway, theirs) in others {
             let goal = match gateway {
-                Gateway::Relay(_) => Goal::AtLeast(0.8),
-                Gateway::Qhook(_) => Goal::AtLeast(7.0),
+                Gateway::Relay(_) => Goal::AtLeast(0.85),
+                Gateway::Qhook(_) => Goal::AtLeast(15.0),
                 _ => Goal::None,
             };
             verdict(

@@ -7,7 +7,6 @@ mod jam;
 mod ledger;
 mod pgbouncer;
 mod provider;
-mod proxy;
 mod world;
 
 use fault::Fault::{self, *};

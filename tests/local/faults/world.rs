@@ -4,7 +4,6 @@ use super::{
     ledger::{Ledger, is_poison},
     pgbouncer::PgBouncer,
     provider::Provider,
-    proxy::Proxy,
 };
 use async_nats::jetstream;
 use futures::future::join_all;
