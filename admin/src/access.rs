@@ -1,33 +1,18 @@
-//! Who may come in: the token, and the passes that stand in for it in a browser.
+//! Who may come in: holders of the token or of a grant, and of the passes that stand in for those
+//! in a browser.
 //!
 //! A pass is a random secret. Postgres holds its digest under the token, so it starts and ends on
 //! all receivers at once, and changing the token voids it.
 
-use crate::{Admin, error::Result};
-use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD as BASE64};
-use hmac::{Hmac, KeyInit, Mac};
-use sha2::{Digest, Sha256};
+use crate::{Admin, actor::Actor, error::Result};
+use axum::http::{HeaderMap, header::AUTHORIZATION};
+use hookline_access::{GRANT_HEADER, GRANT_LIFE, Grant, Key, Permission, random_secret, same};
+use hookline_store::admin::PassHolder;
+use jiff::Timestamp;
 use std::time::Duration;
-use subtle::ConstantTimeEq;
 
 /// Says in UTF-8 who is calling. Whoever holds the token may say anything.
 pub const ACTOR_HEADER: &str = "hookline-actor";
-
-/// A holder of the admin token.
-#[derive(Clone)]
-pub struct Actor {
-    /// Empty if they gave none.
-    pub claimed_name: String,
-}
-
-impl Actor {
-    pub fn claiming(name: &str) -> Self {
-        let printable = name.trim().chars().filter(|c| !c.is_control());
-        Self {
-            claimed_name: printable.take(200).collect(),
-        }
-    }
-}
 
 #[derive(Clone, Copy)]
 pub enum Pass {
@@ -46,18 +31,45 @@ impl Pass {
 }
 
 pub struct Keys {
-    token: String,
+    token: Key,
+    /// Without it, only the token lets anyone in.
+    grant_key: Option<Key>,
 }
 
 impl Keys {
-    pub fn new(token: &str) -> Self {
+    pub fn new(token: &str, grant_key: Option<&str>) -> Self {
         Self {
-            token: token.into(),
+            token: Key::new(token),
+            grant_key: grant_key.map(Key::new),
         }
     }
 
     pub fn is_token(&self, text: &str) -> bool {
-        same(text.trim(), &self.token)
+        same(text.trim(), self.token.secret())
+    }
+
+    pub fn grant_in(&self, headers: &HeaderMap) -> Option<Grant> {
+        let header = headers.get(GRANT_HEADER)?.to_str().ok()?;
+        Grant::verify(header, self.grant_key.as_ref()?, Timestamp::now())
+    }
+
+    /// Who is calling the API. Someone who has both a grant and the token is named by the one, and
+    /// may do all that the other allows.
+    pub fn caller(&self, headers: &HeaderMap) -> Option<Actor> {
+        let text = |name: &str| {
+            let value = headers.get(name).map(|it| it.as_bytes());
+            String::from_utf8_lossy(value.unwrap_or_default())
+        };
+        let authorization = text(AUTHORIZATION.as_str());
+        let (scheme, token) = authorization.split_once(' ').unwrap_or_default();
+        let has_token = scheme.eq_ignore_ascii_case("bearer") && self.is_token(token);
+        let Some(mut grant) = self.grant_in(headers) else {
+            return has_token.then(|| Actor::claiming(&text(ACTOR_HEADER)));
+        };
+        if has_token {
+            grant.permissions = Permission::ALL.into();
+        }
+        Some(Actor::proved(grant))
     }
 
     /// What a session's forms carry, and another site cannot know.
@@ -71,15 +83,13 @@ impl Keys {
     }
 
     pub fn sign(&self, purpose: &str, text: &str) -> String {
-        let mac = Hmac::<Sha256>::new_from_slice(self.token.as_bytes()).expect("any key will do");
-        let mac = mac.chain_update(format!("{purpose}:{text}"));
-        BASE64.encode(mac.finalize().into_bytes())
+        self.token.sign(purpose, text)
     }
 
     fn digest(&self, pass: Pass, secret: &str) -> String {
         match pass {
-            Pass::Ticket => self.sign("ticket", secret),
-            Pass::Session => self.sign("session", secret),
+            Pass::Ticket => self.sign("ticket pass", secret),
+            Pass::Session => self.sign("session pass", secret),
         }
     }
 }
@@ -87,33 +97,55 @@ impl Keys {
 impl Admin {
     /// Returns the pass's secret.
     pub async fn issue(&self, pass: Pass, actor: &Actor) -> Result<String> {
-        let secret = BASE64.encode(rand::random::<[u8; 32]>());
+        let secret = random_secret();
         let (store, digest) = (&self.context.store, self.keys.digest(pass, &secret));
         store
-            .issue_pass(&digest, &actor.claimed_name, pass.life())
+            .issue_pass(&digest, &actor.into(), pass.life(), GRANT_LIFE)
             .await?;
         Ok(secret)
     }
 
+    /// A person's passes work only for as long as a grant would, so that they follow RBAC. This
+    /// prolongs them, with the permissions that the person has now.
+    pub async fn renew_passes(&self, actor: &Actor) -> Result<()> {
+        let store = &self.context.store;
+        Ok(store.renew_passes(&actor.into(), GRANT_LIFE).await?)
+    }
+
     pub async fn holder(&self, pass: Pass, secret: &str) -> Result<Option<Actor>> {
         let digest = self.keys.digest(pass, secret);
-        let name = self.context.store.pass_holder(&digest).await?;
-        Ok(name.map(|claimed_name| Actor { claimed_name }))
+        let holder = self.context.store.pass_holder(&digest).await?;
+        Ok(holder.map(Actor::from))
     }
 
     /// Returns its holder, if it was still valid.
     pub async fn end(&self, pass: Pass, secret: &str) -> Result<Option<Actor>> {
         let digest = self.keys.digest(pass, secret);
-        let name = self.context.store.end_pass(&digest).await?;
-        Ok(name.map(|claimed_name| Actor { claimed_name }))
+        let holder = self.context.store.end_pass(&digest).await?;
+        Ok(holder.map(Actor::from))
     }
 }
 
-/// In a time that tells nothing of either, not even their lengths.
-pub fn same(given: &str, secret: &str) -> bool {
-    Sha256::digest(given)[..]
-        .ct_eq(&Sha256::digest(secret))
-        .into()
+impl From<&Actor> for PassHolder {
+    fn from(actor: &Actor) -> Self {
+        let verbs = actor.permissions.iter().map(|it| it.verb().into());
+        Self {
+            person: actor.person.clone(),
+            claimed_name: actor.claimed_name.clone(),
+            permissions: verbs.collect(),
+        }
+    }
+}
+
+impl From<PassHolder> for Actor {
+    fn from(holder: PassHolder) -> Self {
+        let verbs = holder.permissions.iter();
+        Self {
+            permissions: verbs.filter_map(|it| Permission::of_verb(it)).collect(),
+            person: holder.person,
+            claimed_name: holder.claimed_name,
+        }
+    }
 }
 
 #[cfg(test)]
@@ -122,8 +154,9 @@ mod tests {
 
     #[test]
     fn a_pass_holds_only_for_its_purpose_and_token() {
-        let session = Keys::new("token").digest(Pass::Session, "secret");
-        assert_ne!(session, Keys::new("token").digest(Pass::Ticket, "secret"));
-        assert_ne!(session, Keys::new("other").digest(Pass::Session, "secret"));
+        let digest = |token, pass| Keys::new(token, None).digest(pass, "secret");
+        let session = digest("token", Pass::Session);
+        assert_ne!(session, digest("token", Pass::Ticket));
+        assert_ne!(session, digest("other", Pass::Session));
     }
 }

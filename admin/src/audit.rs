@@ -1,7 +1,7 @@
 //! Searching the audit log.
 
 use crate::error::{Error, Result};
-use crate::{Admin, Search, sentence};
+use crate::{Admin, Search, actor::Actor, sentence};
 use hookline_api::{Change, Page};
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +19,7 @@ pub const ACTIONS: &[&str] = &[
     "erase",
     "diff",
     "listen",
+    "read",
 ];
 
 /// The entries that one request looks at.
@@ -52,6 +53,13 @@ pub struct AuditSearch {
 }
 
 impl Admin {
+    /// Call it before a whole payload is handed out. `subject` is such as `event 7` or `hold 3`.
+    #[allow(dead_code)]
+    pub async fn record_reading(&self, actor: &Actor, subject: &str) -> Result<()> {
+        let store = &self.context.store;
+        Ok(store.record_reading(&actor.author(), subject).await?)
+    }
+
     /// Sentences are made here, so they are searched here too.
     pub async fn changes(&self, search: &AuditSearch) -> Result<Page<Change>> {
         let folded = |text: &Option<String>| text.as_deref().unwrap_or("").trim().to_lowercase();

@@ -1,7 +1,7 @@
 //! Reviewing dead letters and deciding holds, whether people ask through the API or the console.
 
 use crate::error::{Error, Result, given};
-use crate::{Admin, Group, access::Actor, schemas};
+use crate::{Admin, Group, actor::Actor, schemas};
 use hookline_api::{Hold, Reviewed};
 use hookline_crds::{ReplaySelector, ReplayState};
 use hookline_store::admin::Review;
@@ -51,7 +51,7 @@ impl Admin {
         let review = Review {
             selector: &selector,
             discard,
-            actor: &actor.claimed_name,
+            author: &actor.author(),
             reason,
         };
         Ok(self.context.store.review(&review).await?)
@@ -72,7 +72,7 @@ impl Admin {
         match self
             .context
             .store
-            .decide_hold(id, approved, &actor.claimed_name, reason)
+            .decide_hold(id, approved, &actor.author(), reason)
             .await?
         {
             Some(was) if was != "held" => {

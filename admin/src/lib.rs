@@ -1,6 +1,7 @@
 //! The admin API and web console. The public types are those that clients send and receive.
 
 mod access;
+mod actor;
 mod api;
 mod audit;
 mod changes;
@@ -9,6 +10,7 @@ mod error;
 mod event;
 mod hold;
 mod replays;
+mod routes;
 mod schemas;
 mod search;
 mod sentence;
@@ -16,6 +18,7 @@ mod status;
 pub mod words;
 
 pub use access::ACTOR_HEADER;
+pub use actor::Sight;
 pub use api::{Backfill, BackfillRequest, Erasure, ErasureRequest, Ticket, openapi};
 pub use api::{FedEvent, Feed, FeedPurpose, FeedRequest};
 pub use audit::AuditSearch;
@@ -38,11 +41,11 @@ struct Admin {
     keys: Arc<Keys>,
 }
 
-/// Everything on the admin port. Nothing answers without `token`.
-pub fn router(context: Context, token: &str) -> Router {
+/// Everything on the admin port. Nothing answers without `token`, or a grant that `grant_key` has signed.
+pub fn router(context: Context, token: &str, grant_key: Option<&str>) -> Router {
     let admin = Admin {
         context,
-        keys: Arc::new(Keys::new(token)),
+        keys: Arc::new(Keys::new(token, grant_key)),
     };
     console::router(&admin)
         .nest("/api/v1", api::router(&admin))

@@ -1,7 +1,7 @@
 //! Previewing, starting and steering replays, for the API and the console alike.
 
 use crate::error::{Error, Result, given, storable};
-use crate::{Admin, access::Actor, schemas, sentence};
+use crate::{Admin, actor::Actor, schemas, sentence};
 use hookline_api::{Preview, Progress};
 use hookline_crds::{DeadLetterReplay, DeadLetterReplaySpec, ReplaySelector, ReplayState};
 use hookline_guards::preview;
@@ -168,7 +168,7 @@ impl Admin {
 
     pub async fn replay(&self, actor: &Actor, request: &ReplayRequest) -> Result<Progress> {
         let new = NewReplay {
-            actor: Some(actor.claimed_name.clone()),
+            author: actor.author(),
             reason: given(request.reason.as_deref())?.map(String::from),
             ..self.compile(request).await?
         };
@@ -220,7 +220,7 @@ impl Admin {
                 .per_second
                 .map(|it| Duration::from_secs_f64(1.0 / it)),
             suspended: false,
-            actor: Some(actor.claimed_name.clone()),
+            author: actor.author(),
             reason: Some(format!("the rest of replay {}", earlier.name)),
         };
         store.create_replay(&new).await?;
@@ -241,7 +241,7 @@ impl Admin {
         }
         let store = &self.context.store;
         if !store
-            .steer_replay(uid, action.as_str(), &actor.claimed_name)
+            .steer_replay(uid, action.as_str(), &actor.author())
             .await?
         {
             return Err(Error::conflict(format!("replay {name} is over")));

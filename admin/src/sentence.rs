@@ -44,6 +44,7 @@ pub fn of(change: &Change) -> String {
         "erase" => "Asked to erase",
         "diff" => "Tried a changed manifest on",
         "listen" => "Listened to",
+        "read" => "Read the whole payload of",
         other => other,
     };
     format!("{verb} {subject}")

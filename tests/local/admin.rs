@@ -8,6 +8,7 @@ mod dead_letters;
 mod events;
 mod holds;
 mod results;
+mod roles;
 mod sessions;
 mod tab;
 

@@ -46,7 +46,7 @@ impl Sim {
                 .note(format!("approval of {delivery:?}: {approves}"));
             let store = self.db.store();
             store
-                .decide_hold(hold, approves, "someone", None)
+                .decide_hold(hold, approves, &Default::default(), None)
                 .await
                 .unwrap();
             let mut history = self.world.history();
@@ -72,7 +72,7 @@ impl Sim {
                 ..Selector::default()
             },
             discard: true,
-            actor: "someone",
+            author: &Default::default(),
             reason: "not wanted",
         };
         self.db.store().review(&review).await.unwrap();

@@ -36,6 +36,7 @@ pub fn command(arguments: &[&str]) -> Command {
     command
         .args(arguments)
         .env("HOOKLINE_ADMIN_TOKEN", ADMIN_TOKEN)
+        .env("HOOKLINE_GRANT_KEY", crate::roles::GRANT_KEY)
         .env("HOOKLINE_SPOOL_KEY", "made-up-spool-key-for-the-tests-0")
         .env("KUBECONFIG", "/dev/null");
     command

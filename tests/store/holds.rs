@@ -21,7 +21,8 @@ pub async fn hold(rig: &Rig, worker: &Worker, event_id: i64, body: Option<&[u8]>
 }
 
 async fn decide(rig: &Rig, id: i64, approved: bool) -> Option<String> {
-    let status = rig.decide_hold(id, approved, "alice", Some("checked"));
+    let alice = hookline_store::Author::claiming("alice");
+    let status = rig.decide_hold(id, approved, &alice, Some("checked"));
     status.await.unwrap()
 }
 

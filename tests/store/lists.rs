@@ -64,7 +64,7 @@ async fn a_review_spares_what_failed_after_it_was_shown() {
     let review = Review {
         selector: &selector,
         discard: true,
-        actor: "alice",
+        author: &hookline_store::Author::claiming("alice"),
         reason: "a test order",
     };
     assert_eq!(rig.review(&review).await.unwrap().changed, 1);

@@ -42,7 +42,7 @@ async fn start(rig: &Rig, name: &str, uid: &str) -> i64 {
         max_failure_percent: 100,
         pace: None,
         suspended: false,
-        actor: None,
+        author: Default::default(),
         reason: None,
     };
     rig.create_replay(&new).await.unwrap();
@@ -142,8 +142,9 @@ async fn a_replay_stops_when_its_resource_is_gone_unless_it_never_had_one() {
     let over = "SELECT uid FROM replay WHERE finished_at IS NOT NULL";
     assert_eq!(rig.values(over).await, json!(["gone"]));
 
-    assert!(rig.steer_replay("direct-1", "stop", "alice").await.unwrap());
-    assert!(!rig.steer_replay("direct-1", "stop", "alice").await.unwrap());
+    let alice = hookline_store::Author::claiming("alice");
+    assert!(rig.steer_replay("direct-1", "stop", &alice).await.unwrap());
+    assert!(!rig.steer_replay("direct-1", "stop", &alice).await.unwrap());
     let progress = rig.progress("direct-1").await.unwrap().unwrap();
     assert_eq!(progress.finished_at, Some(rig.now()));
 }

@@ -3,7 +3,7 @@
 
 use super::Strict;
 use crate::error::{Error, Result};
-use crate::{Admin, Search, access::Actor};
+use crate::{Admin, Search, actor::Actor};
 use axum::extract::State;
 use axum::http::{HeaderMap, HeaderName, HeaderValue};
 use axum::{Extension, Json};
@@ -176,13 +176,13 @@ async fn audit(
     };
     let filters = serde_urlencoded::to_string(search).unwrap_or_default();
     let subject = format!("events {filters}");
-    let reader = format!("{} {action} {subject}", actor.claimed_name);
+    let reader = format!("{:?} {action} {subject}", actor.author());
     let audited = || AUDITED.lock().expect("no holder panics");
     audited().retain(|_, at| at.elapsed() < AUDIT_PERIOD);
     if is_first_page || !audited().contains_key(&reader) {
         let store = &admin.context.store;
         store
-            .record_change(&actor.claimed_name, action, subject.trim(), None)
+            .record_change(&actor.author(), action, subject.trim(), None)
             .await?;
         audited().insert(reader, Instant::now());
     }

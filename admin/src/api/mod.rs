@@ -11,66 +11,64 @@ pub use openapi::openapi;
 pub use recovery::{Backfill, BackfillRequest, Erasure, ErasureRequest};
 pub use write::Ticket;
 
-use crate::access::{ACTOR_HEADER, Actor};
-use crate::{Admin, error::Error};
+use crate::{Admin, error::Error, routes::Routes};
 use axum::extract::{DefaultBodyLimit, FromRequest, Request, State};
 use axum::http::{StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
+use hookline_access::Permission::*;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub fn router(admin: &Admin) -> Router<Admin> {
-    Router::new()
-        .route("/openapi.json", get(async || Json(openapi())))
-        .route("/pipeline", get(read::pipeline))
-        .route("/status", get(read::status))
-        .route("/events", get(read::events))
-        .route("/events/{id}", get(read::event))
-        .route("/events/{id}/body", get(read::event_body))
-        .route("/dead-letters", get(read::dead_letters))
-        .route("/dead-letters/causes", get(read::causes))
-        .route("/dead-letters/discard", post(write::discard))
-        .route("/dead-letters/resolve", post(write::resolve))
-        .route("/dead-letters/{id}", get(read::dead_letter))
-        .route("/holds", get(read::holds))
-        .route("/holds/{id}", get(read::hold))
-        .route("/holds/{id}/body", get(read::hold_body))
-        .route("/holds/{id}/approve", post(write::approve))
-        .route("/holds/{id}/reject", post(write::reject))
-        .route("/previews", post(write::preview))
-        .route("/replays", get(read::replays).post(write::replay))
-        .route("/replays/{name}", get(read::replay))
-        .route("/replays/{name}/{action}", post(write::steer))
-        .route("/feed", post(feed::feed))
-        .route("/rules", get(feed::rules))
-        .route("/backfills", post(recovery::start_backfill))
-        .route("/backfills/{id}", get(recovery::backfill))
-        .route("/erasures", post(recovery::start_erasure))
-        .route("/erasures/{id}", get(recovery::erasure))
-        .route("/audit", get(read::audit))
-        .route("/tickets", post(write::ticket))
+    Routes::default()
+        .needing(Inspect, "/openapi.json", get(async || Json(openapi())))
+        .needing(Inspect, "/pipeline", get(read::pipeline))
+        .needing(Inspect, "/status", get(read::status))
+        .needing(Inspect, "/events", get(read::events))
+        .needing(Inspect, "/events/{id}", get(read::event))
+        .needing(Search, "/events/{id}/body", get(read::event_body))
+        .needing(Inspect, "/dead-letters", get(read::dead_letters))
+        .needing(Inspect, "/dead-letters/causes", get(read::causes))
+        .needing(Repair, "/dead-letters/discard", post(write::discard))
+        .needing(Repair, "/dead-letters/resolve", post(write::resolve))
+        .needing(Inspect, "/dead-letters/{id}", get(read::dead_letter))
+        .needing(Inspect, "/holds", get(read::holds))
+        .needing(Inspect, "/holds/{id}", get(read::hold))
+        .needing(Search, "/holds/{id}/body", get(read::hold_body))
+        .needing(Approve, "/holds/{id}/approve", post(write::approve))
+        .needing(Approve, "/holds/{id}/reject", post(write::reject))
+        .needing(Repair, "/previews", post(write::preview))
+        .needing(Inspect, "/replays", get(read::replays))
+        .needing(Repair, "/replays", post(write::replay))
+        .needing(Inspect, "/replays/{name}", get(read::replay))
+        .needing(Repair, "/replays/{name}/{action}", post(write::steer))
+        .needing(ReadPayloads, "/feed", post(feed::feed))
+        .needing(ReadPayloads, "/rules", get(feed::rules))
+        .needing(Repair, "/backfills", post(recovery::start_backfill))
+        .needing(Repair, "/backfills/{id}", get(recovery::backfill))
+        .needing(Erase, "/erasures", post(recovery::start_erasure))
+        .needing(Erase, "/erasures/{id}", get(recovery::erasure))
+        .needing(Inspect, "/audit", get(read::audit))
+        .needing(Inspect, "/tickets", post(write::ticket))
+        .needing(Inspect, "/sessions/renew", post(write::renew_sessions))
+        .into_router()
         .fallback(async || Error::missing("such", "route"))
         .layer(DefaultBodyLimit::max(1 << 20))
         .layer(middleware::from_fn_with_state(admin.clone(), guard))
 }
 
 async fn guard(State(admin): State<Admin>, mut request: Request, next: Next) -> Response {
-    let [authorization, actor] = ["authorization", ACTOR_HEADER].map(|name| {
-        let value = request.headers().get(name).map(|it| it.as_bytes());
-        String::from_utf8_lossy(value.unwrap_or_default()).into_owned()
-    });
-    let (scheme, token) = authorization.split_once(' ').unwrap_or_default();
-    if !scheme.eq_ignore_ascii_case("bearer") || !admin.keys.is_token(token) {
+    let Some(actor) = admin.keys.caller(request.headers()) else {
         let error = Error(
             StatusCode::UNAUTHORIZED,
-            "the admin token is missing or wrong".into(),
+            "the admin token is missing or wrong, and no valid grant came in its place".into(),
         );
         return ([(header::WWW_AUTHENTICATE, "Bearer")], error).into_response();
-    }
-    request.extensions_mut().insert(Actor::claiming(&actor));
+    };
+    request.extensions_mut().insert(actor);
     Error::within(next.run(request).await).await.into_response()
 }
 

@@ -17,6 +17,7 @@ use utoipa::OpenApi;
         read::hold_body, write::approve, write::reject, write::preview, read::replays, write::replay,
         read::replay, write::steer, read::audit, write::ticket, recovery::start_backfill,
         recovery::backfill, recovery::start_erasure, recovery::erasure, feed::feed, feed::rules,
+        write::renew_sessions,
     )
 )]
 struct Document;
@@ -36,7 +37,7 @@ pub fn openapi() -> Value {
     document["security"] = json!([{"token": []}]);
 
     let failure = json!({
-        "description": "400 invalid, 401 no valid token, 404 not found, 409 too late, 503 no Postgres",
+        "description": "400 invalid, 401 no valid token or grant, 403 not permitted, 404 not found, 409 too late, 503 no Postgres",
         "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Failure"}}},
     });
     let paths = document["paths"]

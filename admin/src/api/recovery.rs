@@ -2,7 +2,7 @@
 
 use super::Strict;
 use crate::error::{Error, Result, storable};
-use crate::{Admin, access::Actor};
+use crate::{Admin, actor::Actor};
 use axum::extract::{Path, State};
 use axum::{Extension, Json};
 use hookline_store::recovery;
@@ -117,7 +117,7 @@ pub async fn start_backfill(
         format!("source {source} since {since:.0}")
     });
     store
-        .record_change(&actor.claimed_name, "backfill", &subject, None)
+        .record_change(&actor.author(), "backfill", &subject, None)
         .await?;
     Ok(Json(store.request_backfill(&source, since).await?.into()))
 }
@@ -158,7 +158,7 @@ pub async fn start_erasure(
         );
         let reason = crate::error::given(request.reason.as_deref())?;
         store
-            .record_change(&actor.claimed_name, "erase", &subject, reason)
+            .record_change(&actor.author(), "erase", &subject, reason)
             .await?;
     }
     Ok(Json(

@@ -1,8 +1,8 @@
 //! The routes that take a POST.
 
 use super::Strict;
-use crate::access::{Actor, Pass};
 use crate::{Admin, Decision, ReplayRequest, ReviewRequest, Steer, error::Result};
+use crate::{access::Pass, actor::Actor};
 use axum::extract::{Path, Query, State};
 use axum::{Extension, Json};
 use hookline_api::{Hold, Preview, Progress, Reviewed};
@@ -117,4 +117,13 @@ pub async fn ticket(
     let ticket = admin.issue(Pass::Ticket, &actor).await?;
     let path = format!("/login?ticket={ticket}");
     Ok(Json(Ticket { path }))
+}
+
+/// Keep the caller's console sessions going. Those of a proved person lapse after 30 seconds without it
+#[utoipa::path(post, path = "/sessions/renew", responses((status = OK)))]
+pub async fn renew_sessions(
+    State(admin): State<Admin>,
+    Extension(actor): Extension<Actor>,
+) -> Result<Json<()>> {
+    admin.renew_passes(&actor).await.map(Json)
 }

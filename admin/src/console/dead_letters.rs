@@ -10,6 +10,7 @@ use crate::search::DEAD_LETTER_STATUSES;
 use crate::{Admin, Search};
 use axum::extract::{Path, Query, State};
 use axum::{Extension, response::Response};
+use hookline_access::Permission;
 use hookline_api::{Cause, DeadLetter};
 use hookline_store::admin::Filter;
 use jiff::Timestamp;
@@ -42,7 +43,8 @@ pub async fn list(
         before: None,
         ..search.clone()
     };
-    let reviewable = review::can_select(&filter) && !causes.is_empty();
+    let may_repair = visit.actor.may(Permission::Repair);
+    let reviewable = may_repair && review::can_select(&filter) && !causes.is_empty();
     let actions = html! {
         @if reviewable {
             a.button href=(link("review/resolve", &all)) { "Resolve all" }
@@ -147,7 +149,7 @@ pub async fn page(admin: &Admin, visit: &Visit, id: i64, mistake: &Mistake) -> R
             button.danger formaction=(action("discard")) { "Discard" }
         }
     };
-    let pending = letter.status == "pending_review";
+    let pending = letter.status == "pending_review" && visit.actor.may(Permission::Repair);
     let aside = html! {
         (badge(&letter.status))
         @if pending { (visit.form(&action("replay"), "row", html! {

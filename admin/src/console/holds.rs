@@ -8,6 +8,7 @@ use crate::{Admin, Search, search::HOLD_STATUSES, words};
 use axum::extract::{Path, Query, State};
 use axum::{Extension, Form};
 use axum::{http::StatusCode, response::Response};
+use hookline_access::Permission;
 use hookline_api::{Delivery, Hold};
 use maud::{Markup, Render, html};
 
@@ -92,7 +93,7 @@ async fn page(admin: &Admin, visit: Visit, id: i64, mistake: &Mistake) -> Result
     let content = html! {
         .columns {
             .stack {
-                @if hold.status == "held" { (card("Decision", visit.form(&visit.path, "fields", decision))) }
+                @if hold.status == "held" && visit.actor.may(Permission::Approve) { (card("Decision", visit.form(&visit.path, "fields", decision))) }
                 (maybe(hold.outcome.as_ref().map(outcome)))
                 (card("Details", details))
             }

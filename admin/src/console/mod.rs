@@ -16,31 +16,35 @@ mod session;
 mod visit;
 mod widgets;
 
-use crate::{Admin, error::Error};
+use crate::{Admin, error::Error, routes::Routes};
 use axum::routing::{get, post};
 use axum::{Router, extract::DefaultBodyLimit, middleware};
+use hookline_access::Permission::*;
 
 const LARGEST_FORM: usize = 16 << 10;
 
 pub fn router(admin: &Admin) -> Router<Admin> {
-    let pages = Router::new()
-        .route("/", get(overview::page))
-        .route("/events", get(events::list))
-        .route("/events/{id}", get(events::show))
-        .route("/events/{id}/body", get(events::download))
-        .route("/dead-letters", get(dead_letters::list))
-        .route("/dead-letters/{id}", get(dead_letters::show))
-        .route("/dead-letters/{id}/{action}", post(review::one))
-        .route("/review/{action}", get(review::ask).post(review::many))
-        .route("/approvals", get(holds::list))
-        .route("/approvals/{id}", get(holds::show).post(holds::decide))
-        .route("/approvals/{id}/body", get(holds::download))
-        .route("/replays", get(replays::list))
-        .route("/replays/{uid}", get(replays::show))
-        .route("/replays/{uid}/{action}", post(replays::steer))
-        .route("/audit", get(audit::list))
-        .route("/audit/export", get(audit::export))
-        .route("/logout", post(session::logout))
+    let pages = Routes::default()
+        .needing(Inspect, "/", get(overview::page))
+        .needing(Inspect, "/events", get(events::list))
+        .needing(Inspect, "/events/{id}", get(events::show))
+        .needing(Search, "/events/{id}/body", get(events::download))
+        .needing(Inspect, "/dead-letters", get(dead_letters::list))
+        .needing(Inspect, "/dead-letters/{id}", get(dead_letters::show))
+        .needing(Repair, "/dead-letters/{id}/{action}", post(review::one))
+        .needing(Repair, "/review/{action}", get(review::ask))
+        .needing(Repair, "/review/{action}", post(review::many))
+        .needing(Inspect, "/approvals", get(holds::list))
+        .needing(Inspect, "/approvals/{id}", get(holds::show))
+        .needing(Approve, "/approvals/{id}", post(holds::decide))
+        .needing(Search, "/approvals/{id}/body", get(holds::download))
+        .needing(Inspect, "/replays", get(replays::list))
+        .needing(Inspect, "/replays/{uid}", get(replays::show))
+        .needing(Repair, "/replays/{uid}/{action}", post(replays::steer))
+        .needing(Inspect, "/audit", get(audit::list))
+        .needing(Inspect, "/audit/export", get(audit::export))
+        .needing(Inspect, "/logout", post(session::logout))
+        .into_router()
         .fallback(async || Error::missing("such", "page"))
         .with_state(admin.clone());
     // The guard changes the path, so it must come before the pages are routed.

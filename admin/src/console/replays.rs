@@ -10,6 +10,7 @@ use crate::{Admin, Search, Steer};
 use axum::Extension;
 use axum::extract::{Path, Query, State};
 use axum::{http::StatusCode, response::Response};
+use hookline_access::Permission;
 use hookline_api::{Progress, ReplayFailure, Sample};
 use maud::{Markup, html};
 
@@ -56,13 +57,14 @@ pub async fn show(
         let path = format!("replays/{}/{}", replay.uid, action.as_str());
         visit.form(&path, "row", html! { button.(class) { (text) } })
     };
+    let may_repair = visit.actor.may(Permission::Repair);
     let aside = html! {
         (phase(&replay))
-        @if replay.finished_at.is_none() && !replay.has_resource() {
+        @if may_repair && replay.finished_at.is_none() && !replay.has_resource() {
             @if replay.suspended { (button(Steer::Resume, "primary", "Resume")) } @else { (button(Steer::Suspend, "", "Suspend")) }
             (button(Steer::Stop, "danger", "Stop"))
         }
-        @if replay.rest > 0 { (button(Steer::Continue, "primary", &format!("Replay the other {}", number(replay.rest)))) }
+        @if may_repair && replay.rest > 0 { (button(Steer::Continue, "primary", &format!("Replay the other {}", number(replay.rest)))) }
     };
     let totals = [
         ("Matched", replay.matched),
@@ -120,7 +122,8 @@ fn message(replay: &Progress) -> Markup {
 
 fn starter(replay: &Progress) -> Markup {
     html! {
-        @if replay.has_resource() { "DeadLetterReplay/" (replay.name) } @else { "admin token" }
+        @if let Some(person) = &replay.person { (person) }
+        @else if replay.has_resource() { "DeadLetterReplay/" (replay.name) } @else { "admin token" }
         (claim(replay.requested_by.as_deref()))
     }
 }

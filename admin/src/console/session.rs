@@ -7,18 +7,20 @@
 use super::LARGEST_FORM;
 use super::layout::{self, Frame};
 use super::visit::{NOTICE, Visit};
-use crate::Admin;
-use crate::access::{Actor, Pass, same};
 use crate::error::{Error, Result};
+use crate::{Admin, access::Pass, actor::Actor};
 use axum::extract::{Query, Request, State};
 use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::{Extension, Form};
+use hookline_access::{pipeline_root, same};
 use maud::html;
 use serde::Deserialize;
 
 const RETRY_SECONDS: u32 = 3;
+pub const FOREIGN_FORM: &str =
+    "This form is not from the console, or is from an earlier session. Nothing was changed.";
 
 /// Lets a session through to the pages, which are routed without the console's root.
 pub async fn guard(State(admin): State<Admin>, request: Request, next: Next) -> Response {
@@ -36,6 +38,7 @@ pub async fn guard(State(admin): State<Admin>, request: Request, next: Next) -> 
         let mut request = from_own_page(request, &visit).await?;
         let within = format!("/{}?{}", visit.path, visit.query);
         *request.uri_mut() = within.parse().map_err(Error::invalid)?;
+        request.extensions_mut().insert(visit.actor.clone());
         request.extensions_mut().insert(visit.clone());
         Error::within(next.run(request).await).await
     };
@@ -52,26 +55,63 @@ fn split_at_root(path: &str) -> (&str, &str) {
     }
 }
 
-async fn visit(admin: &Admin, uri: &Uri, headers: &HeaderMap) -> Result<Option<Visit>> {
-    let (root, path) = split_at_root(uri.path());
+/// How a browser has come in.
+struct Entry {
+    actor: Actor,
+    root: String,
+    session: Option<String>,
+    form_key: String,
+}
+
+/// Through the installation's console, which sends a grant with each request.
+fn entry_by_grant(admin: &Admin, headers: &HeaderMap) -> Option<Entry> {
+    let grant = admin.keys.grant_in(headers)?;
+    let pipeline = admin.context.pipeline();
+    Some(Entry {
+        form_key: grant.form_key.clone()?,
+        actor: Actor::proved(grant),
+        root: pipeline_root(&pipeline.namespace, &pipeline.name),
+        session: None,
+    })
+}
+
+async fn entry_by_cookie(admin: &Admin, uri: &Uri, headers: &HeaderMap) -> Result<Option<Entry>> {
+    let (root, _) = split_at_root(uri.path());
     let session = cookie_named(&cookie_name(admin), headers);
     let Some(session) = session.filter(|_| same(root, &admin.keys.console_root())) else {
         return Ok(None);
     };
     let actor = admin.holder(Pass::Session, session).await?;
+    Ok(actor.map(|actor| Entry {
+        actor,
+        root: root.into(),
+        session: Some(session.into()),
+        form_key: admin.keys.form_key(session),
+    }))
+}
+
+async fn visit(admin: &Admin, uri: &Uri, headers: &HeaderMap) -> Result<Option<Visit>> {
+    let entry = match entry_by_grant(admin, headers) {
+        None => entry_by_cookie(admin, uri, headers).await?,
+        by_grant => by_grant,
+    };
     let pairs = uri.query().unwrap_or_default().split('&');
     let (notices, others): (Vec<_>, Vec<_>) = pairs.partition(|it| it.starts_with(NOTICE));
     let pipeline = admin.context.pipeline();
-    Ok(actor.map(|actor| Visit {
-        actor,
-        pipeline: pipeline.name.clone(),
-        namespace: pipeline.namespace.clone(),
-        path: path.into(),
-        query: others.join("&"),
-        signed_notice: notices.first().map(|it| it[NOTICE.len()..].into()),
-        session: session.into(),
-        keys: admin.keys.clone(),
-        refresh_seconds: None,
+    Ok(entry.and_then(|entry| {
+        Some(Visit {
+            actor: entry.actor,
+            pipeline: pipeline.name.clone(),
+            namespace: pipeline.namespace.clone(),
+            path: uri.path().strip_prefix(&entry.root)?.into(),
+            root: entry.root,
+            query: others.join("&"),
+            signed_notice: notices.first().map(|it| it[NOTICE.len()..].into()),
+            session: entry.session,
+            form_key: entry.form_key,
+            keys: admin.keys.clone(),
+            refresh_seconds: None,
+        })
     }))
 }
 
@@ -86,10 +126,6 @@ fn cookie_named<'a>(name: &str, headers: &'a HeaderMap) -> Option<&'a str> {
 }
 
 async fn from_own_page(request: Request, visit: &Visit) -> Result<Request> {
-    #[derive(Deserialize)]
-    struct Keyed {
-        key: String,
-    }
     if request.method().is_safe() {
         return Ok(request);
     }
@@ -97,14 +133,19 @@ async fn from_own_page(request: Request, visit: &Visit) -> Result<Request> {
     let body = axum::body::to_bytes(body, LARGEST_FORM)
         .await
         .map_err(Error::invalid)?;
-    let expected = visit.keys.form_key(&visit.session);
-    let keyed =
-        serde_urlencoded::from_bytes(&body).is_ok_and(|Keyed { key }| same(&key, &expected));
-    if !keyed || is_foreign(&head.headers) {
-        let why = "This form is not from the console, or is from an earlier session. Nothing was changed.";
-        return Err(Error(StatusCode::FORBIDDEN, why.into()));
+    if !is_own_form(&head.headers, &body, &visit.form_key) {
+        return Err(Error(StatusCode::FORBIDDEN, FOREIGN_FORM.into()));
     }
     Ok(Request::from_parts(head, body.into()))
+}
+
+pub fn is_own_form(headers: &HeaderMap, body: &[u8], form_key: &str) -> bool {
+    #[derive(Deserialize)]
+    struct Keyed {
+        key: String,
+    }
+    let form = serde_urlencoded::from_bytes::<Keyed>(body);
+    form.is_ok_and(|form| same(&form.key, form_key)) && !is_foreign(headers)
 }
 
 fn is_foreign(headers: &HeaderMap) -> bool {
@@ -152,7 +193,9 @@ pub async fn logout(
     State(admin): State<Admin>,
     Extension(visit): Extension<Visit>,
 ) -> Result<Response> {
-    admin.end(Pass::Session, &visit.session).await?;
+    if let Some(session) = &visit.session {
+        admin.end(Pass::Session, session).await?;
+    }
     let cookie = cookie(&admin, "") + "; Max-Age=0";
     Ok(([(header::SET_COOKIE, cookie)], Redirect::to("/login")).into_response())
 }

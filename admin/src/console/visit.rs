@@ -2,9 +2,10 @@
 
 use super::layout::{self, Frame};
 use super::widgets::claim;
-use crate::access::{Actor, Keys, same};
+use crate::{access::Keys, actor::Actor};
 use axum::response::{IntoResponse, Redirect, Response};
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD as BASE64};
+use hookline_access::same;
 use maud::{Markup, html};
 use std::sync::Arc;
 
@@ -16,12 +17,17 @@ pub struct Visit {
     pub actor: Actor,
     pub pipeline: String,
     pub namespace: String,
+    /// What all links are relative to.
+    pub root: String,
     /// Below the console's root, as all links are.
     pub path: String,
     /// Without the notice.
     pub query: String,
     pub signed_notice: Option<String>,
-    pub session: String,
+    /// `None` in the installation's console, which keeps its own sessions.
+    pub session: Option<String>,
+    /// What the forms carry, and another site cannot know.
+    pub form_key: String,
     pub keys: Arc<Keys>,
     pub refresh_seconds: Option<u32>,
 }
@@ -40,12 +46,16 @@ impl Visit {
     /// `actions` go next to the title.
     pub fn page_with(&self, title: &str, actions: Markup, content: Markup) -> Response {
         let name = Some(&*self.actor.claimed_name).filter(|name| !name.is_empty());
-        let account = html! { span { "admin token" (claim(name)) } button { "Sign out" } };
+        let author = self.actor.author();
+        let who = author.actor();
+        let account = html! { span title=(who) { (who) (claim(name)) } button { "Sign out" } };
+        let pipeline = html! { small { (self.namespace) } strong { (self.pipeline) } };
         let body = html! {
             a.skip.button href={ (self.address()) "#content" } { "Skip to the content" }
             aside {
                 (layout::brand())
-                .pipeline { small { (self.namespace) } strong { (self.pipeline) } }
+                @if self.session.is_some() { .pipeline { (pipeline) } }
+                @else { a.pipeline href="/" title="All pipelines" { (pipeline) } }
                 (layout::menu(&self.path))
                 (self.form("logout", "account", account))
             }
@@ -56,7 +66,7 @@ impl Visit {
             }
         };
         let frame = Frame {
-            root: Some(self.keys.console_root()),
+            root: Some(self.root.clone()),
             refresh_seconds: self.refresh_seconds,
         };
         frame.around(&format!("{title} · {}", self.pipeline), body)
@@ -65,14 +75,14 @@ impl Visit {
     pub fn form(&self, action: &str, class: &str, content: Markup) -> Markup {
         html! {
             form class=(class) method="post" action=(action) {
-                input type="hidden" name="key" value=(self.keys.form_key(&self.session));
+                input type="hidden" name="key" value=(self.form_key);
                 (content)
             }
         }
     }
 
     pub fn go_to(&self, path: &str) -> Response {
-        Redirect::to(&format!("{}{path}", self.keys.console_root())).into_response()
+        Redirect::to(&format!("{}{path}", self.root)).into_response()
     }
 
     /// Leads to a page that starts with `text`. It is signed, so that no link can put words there.
@@ -96,7 +106,7 @@ impl Visit {
 
     fn signature(&self, notice: &str) -> String {
         self.keys
-            .sign("notice", &format!("{} {notice}", self.session))
+            .sign("notice", &format!("{} {notice}", self.form_key))
     }
 
     /// This page, as a link.

@@ -190,6 +190,11 @@ struct MetricsPort {
 }
 
 fn admin_token() -> Option<String> {
-    let token = std::env::var("HOOKLINE_ADMIN_TOKEN").ok()?;
-    Some(token.trim().to_owned()).filter(|token| !token.is_empty())
+    secret_variable("HOOKLINE_ADMIN_TOKEN")
+}
+
+/// `None` if it is blank.
+fn secret_variable(name: &str) -> Option<String> {
+    let secret = std::env::var(name).ok()?;
+    Some(secret.trim().to_owned()).filter(|secret| !secret.is_empty())
 }

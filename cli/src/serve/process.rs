@@ -175,12 +175,9 @@ impl Running {
     }
 
     pub async fn serve_admin(&self, address: SocketAddr, token: &str) -> Result<()> {
-        serve(
-            "admin",
-            address,
-            hookline_admin::router(self.pooled(FOR_ADMIN)?, token),
-        )
-        .await
+        let grant_key = super::secret_variable("HOOKLINE_GRANT_KEY");
+        let router = hookline_admin::router(self.pooled(FOR_ADMIN)?, token, grant_key.as_deref());
+        serve("admin", address, router).await
     }
 
     pub async fn observe(&self, address: SocketAddr) -> Result<()> {

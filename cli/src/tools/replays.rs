@@ -186,6 +186,7 @@ pub fn text(replay: &Progress) -> String {
     let count = |count| or_none((!replay.dry_run).then(|| number(count)));
     let requester = replay.requested_by.as_ref();
     let requester = requester.map(|name| format!("{name} (unverified)"));
+    let requester = replay.person.clone().or(requester);
     let rate = replay.per_second.map(|it| decimal(it) + " a second");
     let failures = Vec::from_iter(replay.failures.iter().map(|it| &*it.dead_letter_id));
     let fields = print::fields(&[

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 pub struct Change {
     pub id: String,
     pub at: Timestamp,
-    /// What has been proved: `admin token`, `DeadLetterReplay/NAME`, `source NAME` or `hookline`.
+    /// What has been proved: a person's name, `admin token`, `DeadLetterReplay/NAME`, `source NAME` or `hookline`.
     pub actor: String,
     /// Who the caller said they were. Nothing verifies it.
     pub claimed_name: Option<String>,

@@ -22,6 +22,8 @@ pub struct Progress {
     /// It is `Failed` only because someone stopped it, or deleted its DeadLetterReplay.
     #[serde(default)]
     pub stopped: bool,
+    /// Who asked for it, if OIDC or Kubernetes has proved that.
+    pub person: Option<String>,
     /// Who claims to have asked for it. Nothing verifies it.
     pub requested_by: Option<String>,
     /// Why they asked for it.

@@ -39,7 +39,7 @@ pub fn new_replay(replay: &Replay, uid: &str) -> NewReplay {
         max_failure_percent: replay.max_failure_percent,
         pace: replay.rate_limit.map(|limit| limit.interval()),
         suspended: replay.suspend,
-        actor: None,
+        author: Default::default(),
         reason: None,
     }
 }

@@ -17,7 +17,7 @@ CREATE FUNCTION release.record_replay() RETURNS trigger LANGUAGE plpgsql SET sea
 BEGIN
     INSERT INTO audit (at, actor, claimed_name, action, subject, reason, replay_id) VALUES (
         release.now(),
-        CASE WHEN NEW.uid LIKE 'direct-%' THEN 'admin token' ELSE 'DeadLetterReplay/' || NEW.name END,
+        coalesce(NEW.person, CASE WHEN NEW.uid LIKE 'direct-%' THEN 'admin token' ELSE 'DeadLetterReplay/' || NEW.name END),
         NEW.requested_by, 'replay',
         rtrim(NEW.name || ' ' || release.described(NEW.selector || release.options_of(NEW))),
         NEW.request_reason, NEW.id);

@@ -27,7 +27,7 @@ BEGIN
 END $$;
 
 -- Approves or rejects a hold that is still held. Returns the status that it had.
-CREATE FUNCTION release.decide_hold(hold_id_ bigint, approved boolean, who text, why text) RETURNS text
+CREATE FUNCTION release.decide_hold(hold_id_ bigint, approved boolean, who text, claimed text, why text) RETURNS text
 LANGUAGE plpgsql SET search_path FROM CURRENT SET lock_timeout = '5s' AS $$
 DECLARE
     h hold;
@@ -44,8 +44,8 @@ BEGIN
             PERFORM release.abandon(h.target, ARRAY[h.event_id], 'skipped', 'rejected', NULL);
             PERFORM release.keep_business_key(h.target, h.event_id, h.request);
         END IF;
-        INSERT INTO audit (at, claimed_name, action, subject, reason, count)
-        VALUES (release.now(), who, CASE WHEN approved THEN 'approve' ELSE 'reject' END,
+        INSERT INTO audit (at, actor, claimed_name, action, subject, reason, count)
+        VALUES (release.now(), who, claimed, CASE WHEN approved THEN 'approve' ELSE 'reject' END,
                 format('hold %s: event %s to %s', h.id, h.event_id, h.target), why, 1);
     END IF;
     RETURN h.status;

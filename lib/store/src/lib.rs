@@ -42,6 +42,7 @@ mod storm;
 mod virtual_time;
 
 pub use accept::{Acceptance, Accepted, Arrival, Dedup, EntityDigest, MemoryIntake, Route};
+pub use admin::Author;
 pub use admit::{Admission, AdmissionRequest, Permit};
 pub use claim::{Claim, ClaimRequest};
 pub use database_url::DatabaseUrl;

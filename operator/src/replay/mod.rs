@@ -9,7 +9,7 @@ use futures::StreamExt;
 use hookline_crds::{DeadLetterReplay, DeadLetterReplayStatus, ReplayPhase};
 use hookline_health::why_replay_waits;
 use hookline_pipeline::compile_replay;
-use hookline_store::{NewReplay, Replay};
+use hookline_store::{Author, NewReplay, Replay};
 use kube::core::DeserializeGuard;
 use kube::runtime::reflector::{ObjectRef, store::Writer};
 use kube::runtime::{
@@ -137,7 +137,7 @@ async fn create(
         Some(printable.take(LONGEST_NOTE).collect::<String>())
     };
     let new = NewReplay {
-        actor: annotation("hookline.dev/requested-by"),
+        author: Author::claiming(&annotation("hookline.dev/requested-by").unwrap_or_default()),
         reason: annotation("hookline.dev/reason"),
         ..hookline_context::new_replay(replay, &resource.uid().unwrap_or_default())
     };

@@ -12,7 +12,12 @@ pub struct Tab {
 impl Tab {
     pub async fn of(hookline: &Hookline) -> Self {
         let link = run(hookline, "console --no-browser").await;
-        let entered = http().get(text(&link["url"])).send().await.unwrap();
+        Self::at(hookline, text(&link["url"])).await
+    }
+
+    /// Signs in with a ticket's link.
+    pub async fn at(hookline: &Hookline, link: &str) -> Self {
+        let entered = http().get(link).send().await.unwrap();
         let header = |name: &str| entered.headers()[name].to_str().unwrap();
         Self {
             origin: hookline.url("admin"),

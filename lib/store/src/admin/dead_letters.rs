@@ -22,8 +22,7 @@ pub struct Review<'a> {
     pub selector: &'a Selector,
     /// Or else resolve.
     pub discard: bool,
-    /// The name that the holder of the admin token claims.
-    pub actor: &'a str,
+    pub author: &'a crate::Author,
     pub reason: &'a str,
 }
 
@@ -128,8 +127,8 @@ impl Store {
                  UPDATE hookline.dead_letter SET status = $2, reviewed_at = release.now(), note = $5
                  WHERE id = ANY (ARRAY(SELECT id FROM chosen)) RETURNING id
              ), recorded AS (
-                 INSERT INTO hookline.audit (at, claimed_name, action, subject, reason, count)
-                 SELECT release.now(), $4, $3, CASE count(*) WHEN 1 THEN 'dead letter ' || min(id)
+                 INSERT INTO hookline.audit (at, actor, claimed_name, action, subject, reason, count)
+                 SELECT release.now(), $7, $4, $3, CASE count(*) WHEN 1 THEN 'dead letter ' || min(id)
                      ELSE rtrim('dead letters ' || release.described($1 - 'state')) END, $5, count(*)
                  FROM changed HAVING count(*) > 0
              ), left_alone AS (
@@ -151,9 +150,10 @@ impl Store {
             .bind(self.searchable(review.selector).await?)
             .bind(status)
             .bind(action)
-            .bind(review.actor)
+            .bind(&review.author.claimed_name)
             .bind(review.reason)
-            .bind(STEP as i64);
+            .bind(STEP as i64)
+            .bind(review.author.actor());
         self.with_timeout(Duration::from_secs(30))
             .find_one(query)
             .await

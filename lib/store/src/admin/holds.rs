@@ -79,14 +79,15 @@ impl Store {
         &self,
         id: i64,
         approved: bool,
-        actor: &str,
+        author: &crate::Author,
         reason: Option<&str>,
     ) -> Result<Option<String>> {
         let call = self
             .call("decide_hold")
             .with("hold_id_", id)
             .with("approved", approved)
-            .with("who", actor)
+            .with("who", author.actor())
+            .with("claimed", &author.claimed_name)
             .with("why", reason);
         let (status,) = self.one(call.query()).await?;
         Ok(status)

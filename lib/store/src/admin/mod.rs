@@ -9,9 +9,11 @@ mod passes;
 mod replays;
 mod search;
 
+pub use audit::Author;
 pub use dead_letters::{Review, fixed_text};
 pub use feed::FeedPage;
 pub use holds::Obstacles;
+pub use passes::PassHolder;
 
 use crate::{Query, Result, Store};
 use jiff::Timestamp;

@@ -1,7 +1,7 @@
 //! Watching replays, and steering those that have no resource.
 
 use super::Filter;
-use crate::{Result, Store};
+use crate::{Author, Result, Store};
 use hookline_api::{Page, Progress, ReplayFailure};
 
 const REPLAYS: &str = "
@@ -11,7 +11,7 @@ const REPLAYS: &str = "
         'failed', failed, 'skipped', skipped, 'inFlight', in_flight, 'createdAt', created_at,
         'startedAt', started_at, 'finishedAt', finished_at, 'totals', totals,
         'stopped', (phase = 'Failed' AND (message = 'deleted' OR message LIKE 'stopped by %')) IS TRUE,
-        'requestedBy', nullif(requested_by, ''), 'reason', request_reason, 'newIdempotencyKey', new_key,
+        'person', person, 'requestedBy', nullif(requested_by, ''), 'reason', request_reason, 'newIdempotencyKey', new_key,
         'perSecond', 1 / date_part('epoch', pace), 'canaryCount', canary_count,
         'maxFailurePercent', max_failure_percent,
         'sample', ARRAY(
@@ -48,21 +48,20 @@ impl Store {
     }
 
     /// `action` is `suspend`, `resume` or `stop`. Returns false if the replay is over.
-    pub async fn steer_replay(&self, uid: &str, action: &str, claimed_name: &str) -> Result<bool> {
+    pub async fn steer_replay(&self, uid: &str, action: &str, author: &Author) -> Result<bool> {
         let query = self.sql(
             "WITH steered AS (
                  UPDATE hookline.replay SET suspended = $2 = 'suspend',
                      phase = CASE $2 WHEN 'stop' THEN 'Failed' ELSE phase END,
                      message = CASE $2 WHEN 'stop' THEN concat(
-                         'stopped by admin token', ' (' || nullif($3, '') || ', unverified)') ELSE message END,
+                         'stopped by ', $4::text, ' (' || nullif($3, '') || ', unverified)') ELSE message END,
                      finished_at = CASE $2 WHEN 'stop' THEN release.now() END
                  WHERE uid = $1 AND finished_at IS NULL RETURNING name
-             ) INSERT INTO hookline.audit (at, claimed_name, action, subject)
-               SELECT release.now(), $3, $2, 'replay ' || name FROM steered",
+             ) INSERT INTO hookline.audit (at, actor, claimed_name, action, subject)
+               SELECT release.now(), $4, $3, $2, 'replay ' || name FROM steered",
         );
-        Ok(self
-            .execute(query.bind(uid).bind(action).bind(claimed_name))
-            .await?
-            > 0)
+        let query = query.bind(uid).bind(action);
+        let query = query.bind(&author.claimed_name).bind(author.actor());
+        Ok(self.execute(query).await? > 0)
     }
 }

@@ -27,8 +27,8 @@ pub struct NewReplay {
     /// The time between two entries.
     pub pace: Option<Duration>,
     pub suspended: bool,
-    /// Who claims to ask for it, and why, for the audit log.
-    pub actor: Option<String>,
+    /// Who asks for it, and why, for the audit log.
+    pub author: crate::Author,
     pub reason: Option<String>,
 }
 
@@ -91,8 +91,8 @@ impl Store {
                      AND uid NOT LIKE 'direct-%' AND $2 NOT LIKE 'direct-%'
                  )
                  INSERT INTO hookline.replay (name, uid, selector, to_target, dry_run, canary_count, max_failure_percent,
-                                              pace, new_key, suspended, created_at, requested_by, request_reason)
-                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, release.now(), $11, $12)
+                                              pace, new_key, suspended, created_at, requested_by, request_reason, person)
+                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, release.now(), $11, $12, $13)
                  ON CONFLICT (uid) DO NOTHING",
             )
             .bind(&selection.name)
@@ -106,8 +106,9 @@ impl Store {
             .bind(new.pace.filter(|pace| pace.as_micros() > 0).map(interval))
             .bind(selection.new_key)
             .bind(new.suspended)
-            .bind(&new.actor)
-            .bind(&new.reason);
+            .bind(&new.author.claimed_name)
+            .bind(&new.reason)
+            .bind(&new.author.person);
         self.execute(query).await.map(drop)
     }
 

@@ -102,6 +102,7 @@ const MIGRATIONS: &[(i64, Change)] = &[
     (90, Change::Tables(file!("0090_answers"))),
     (91, Change::Tables(file!("0091_timing"))),
     (92, Change::Tables(file!("0092_items"))),
+    (130, Change::Tables(file!("0130_people"))),
 ];
 
 /// CREATE SCHEMA IF NOT EXISTS would need the right to create one even where it exists.
