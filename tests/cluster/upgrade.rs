@@ -31,8 +31,9 @@ async fn a_million_events_and_200_a_second_outlast_an_upgrade_that_is_killed_onc
     let old_secret = shop.get(OLD_SECRET).await;
     let postgres = get(RELEASE, "pods/hookline-postgres-0").await;
 
+    let snapshot = hold_snapshot(&shop).await;
     let (traffic, start) = (Traffic::start(&receivers, 200, 0), Instant::now());
-    let interruption = interrupt_migration(&shop);
+    let interruption = interrupt_migration(&shop, snapshot);
     tokio::join!(
         interruption,
         install_with(CHART, "--set image.tag=test,nats.syncEachWrite=false")
@@ -120,18 +121,23 @@ fn seed(ids: Range<u64>) -> String {
     )
 }
 
-/// Kills the operator, and its session, in the middle of building an index. An open snapshot keeps
-/// the build from ending first.
-async fn interrupt_migration(shop: &Shop) {
-    const BUILD: &str =
-        "FROM pg_stat_progress_create_index WHERE phase = 'waiting for old snapshots'";
-    let (mut snapshot, mut database) = (shop.database().await, shop.database().await);
+/// It keeps the migration's first index from being finished before the migration is killed.
+async fn hold_snapshot(shop: &Shop) -> Database {
+    let mut snapshot = shop.database().await;
     snapshot
         .execute(
             "SET idle_in_transaction_session_timeout = 0;
              BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT",
         )
         .await;
+    snapshot
+}
+
+/// Kills the operator, and its session, in the middle of building an index.
+async fn interrupt_migration(shop: &Shop, mut snapshot: Database) {
+    const BUILD: &str =
+        "FROM pg_stat_progress_create_index WHERE phase = 'waiting for old snapshots'";
+    let mut database = shop.database().await;
     let count = format!("SELECT count(*) {BUILD}");
     eventually("an index is being built", async || {
         database.number(&count).await.unwrap() > 0

@@ -61,7 +61,10 @@ async fn old_releases_are_dropped_once_they_are_old_enough() {
 
     let age = "UPDATE release SET superseded_at = superseded_at - interval '2 h' WHERE name = ''";
     rig.db.execute(age).await;
-    store.drop_old_releases(seconds(3600)).await.unwrap();
+    store
+        .drop_old_releases(Duration::from_hours(24))
+        .await
+        .unwrap();
     assert_eq!(remains(&rig, "").await, 0);
     assert_eq!(remains(&rig, "r00000001_").await, 2);
 
@@ -124,4 +127,7 @@ async fn workers_that_know_no_revisions_are_paused_when_their_spec_may_be_old() 
     rig.db.execute("UPDATE target SET suspended = true").await;
     rig.apply().await;
     assert_eq!(rig.db.count(PAUSED).await, 1);
+
+    rig.drop_old_releases(seconds(3600)).await.unwrap();
+    assert_eq!(rig.db.count(PAUSED).await, 0, "a rollback would wait");
 }

@@ -1,5 +1,11 @@
 -- Recording what of the spec holds across workers.
 
+-- Once no worker of 0.1.0 is left, its pause would only hold up a rollback.
+CREATE FUNCTION release.end_pause_of_0_1_0() RETURNS void LANGUAGE sql SET search_path FROM CURRENT AS $$
+    UPDATE target SET paused_until = NULL WHERE name IN (
+        SELECT name FROM target WHERE paused_until IS NOT NULL ORDER BY name FOR NO KEY UPDATE)
+$$;
+
 -- The caller has locked all targets.
 CREATE FUNCTION release.record_target(
     target_name text, new_revision text, is_suspended boolean, is_ordered boolean,

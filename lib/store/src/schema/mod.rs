@@ -51,6 +51,8 @@ impl Store {
     /// Drops what only releases that were superseded at least `age` ago need. Call it only when
     /// none of their pods is running.
     pub async fn drop_old_releases(&self, age: Duration) -> Result<()> {
+        self.execute(self.call("end_pause_of_0_1_0").query())
+            .await?;
         let old = functions::superseded(self, age).await?;
         if old.is_empty() {
             return Ok(());
