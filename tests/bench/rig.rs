@@ -127,6 +127,7 @@ pub struct Rig {
     pub admin: SocketAddr,
     pub sinks: Vec<Sink>,
     pub nats: Nats,
+    _proxy: Option<Proxy>,
     _standby: Option<Postgres>,
     pub postgres: Postgres,
     next_serial: usize,
@@ -149,9 +150,10 @@ impl Rig {
             standby = Some(postgres.add_synchronous_standby().await);
         }
         let mut storage = Storage::of(&postgres, &nats);
+        let mut proxy = None;
         if let Some(distance) = case.distance {
-            let port = Proxy::delayed(postgres.port, distance).await.port;
-            storage.database_url = Postgres::url_at(port);
+            let proxy = proxy.insert(Proxy::delayed(postgres.port, distance).await);
+            storage.database_url = Postgres::url_at(proxy.port);
         }
         let pipeline = case.pipeline(storage, &sinks, &authority);
         let [address, admin] = [(); 2].map(|()| SocketAddr::from(([127, 0, 0, 1], free_port())));
@@ -176,6 +178,7 @@ impl Rig {
             admin,
             sinks,
             nats,
+            _proxy: proxy,
             _standby: standby,
             postgres,
             next_serial: 0,

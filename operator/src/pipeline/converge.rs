@@ -129,8 +129,8 @@ impl Convergence<'_> {
         progress.versions.extend(self.live.versions());
         if changes.touch_pods() || progress.rollout.is_none() {
             progress.rollout = Some(Rollout::of(&self.live));
-            progress.next_removal = None;
         }
+        progress.next_removal = None;
 
         let keys = plan.valid.pipeline.keys.clone();
         let running = Arc::new(Running {
