@@ -1,4 +1,5 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t hookline:0.1.0 .
+# librdkafka needs make, pkg-config and OpenSSL's headers in the first image, and libssl in the second. These have them.
 ARG BUILD_IMAGE=docker.io/library/rust:1.95-trixie
 ARG RUN_IMAGE=gcr.io/distroless/cc-debian13:nonroot
 

@@ -66,7 +66,7 @@ rules:
     resources: [webhookpipelines/finalizers]
     verbs: [update]
   - apiGroups: [""]
-    resources: [secrets, services]
+    resources: [secrets, serviceaccounts, services]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: ["apps"]
     resources: [deployments]

@@ -34,21 +34,25 @@ pub fn describe_without_body(target: &Target, outcome: &Outcome) -> Value {
         Outcome::Waiting(reason) => json!({"outcome": outcome.name(), "reason": reason}),
         Outcome::Failed(error) => json!({"outcome": outcome.name(), "reason": error.to_string()}),
         Outcome::Called(call) => {
-            let (path, subject) = match &call.address {
-                Address::Http(..) => (appended_path(target, call), None),
-                Address::Subject(subject) => (None, Some(subject)),
+            let path = match &call.address {
+                Address::Http(..) => appended_path(target, call),
+                _ => None,
             };
-            json!({
+            let mut document = json!({
                 "outcome": outcome.name(),
                 "reason": call.hold.as_ref().map(ToString::to_string),
                 "method": call.address.method(),
                 "path": path,
-                "subject": subject,
+                "subject": null,
                 "contentType": call.content_type.as_ref().map(text),
                 "headers": headers(call),
                 "idempotencyKey": call.idempotency_key.as_ref().map(text),
                 "cost": call.cost.map(|cost| cost.normalize().to_string()),
-            })
+            });
+            for (name, part) in call.address.queue_parts() {
+                document[name] = json!(part);
+            }
+            document
         }
     }
 }

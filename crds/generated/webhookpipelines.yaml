@@ -1972,6 +1972,73 @@ spec:
                       minLength: 1
                       nullable: true
                       type: string
+                    kafka:
+                      description: Writes to a Kafka topic, in place of calling a URL.
+                      nullable: true
+                      properties:
+                        brokers:
+                          description: The brokers to ask for the rest of the cluster, each as `HOST:PORT`.
+                          items:
+                            maxLength: 260
+                            minLength: 1
+                            type: string
+                          maxItems: 16
+                          minItems: 1
+                          type: array
+                        key:
+                          description: 'CEL: the record''s key, which picks its partition. The event''s entity if absent.'
+                          maxLength: 8192
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        mechanism:
+                          description: The SASL mechanism to log in with, together with `user` and `passwordFrom`.
+                          enum:
+                          - PLAIN
+                          - SCRAM-SHA-256
+                          - SCRAM-SHA-512
+                          - null
+                          nullable: true
+                          type: string
+                        passwordFrom:
+                          description: That user's password.
+                          nullable: true
+                          properties:
+                            secretKeyRef:
+                              description: A key of a Secret in the same namespace.
+                              properties:
+                                key:
+                                  description: The key within the Secret. Its value loses trailing line ends.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                                name:
+                                  description: The name of the Secret.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                          required:
+                          - secretKeyRef
+                          type: object
+                        topic:
+                          description: 'CEL: the topic, as a string or a list of parts to join with dots. It must exist.'
+                          maxLength: 8192
+                          minLength: 1
+                          type: string
+                        user:
+                          description: The user to log in as.
+                          maxLength: 512
+                          minLength: 1
+                          nullable: true
+                          type: string
+                      required:
+                      - brokers
+                      - topic
+                      type: object
                     maxConcurrency:
                       default: 256
                       description: The most calls in flight, over all workers.
@@ -2400,6 +2467,96 @@ spec:
                         type: string
                       maxItems: 64
                       type: array
+                    sqs:
+                      description: Sends to an Amazon SQS queue, in place of calling a URL.
+                      nullable: true
+                      properties:
+                        accessKeyIdFrom:
+                          description: The id of an access key. Without one, workers use the identity of their own service account.
+                          nullable: true
+                          properties:
+                            secretKeyRef:
+                              description: A key of a Secret in the same namespace.
+                              properties:
+                                key:
+                                  description: The key within the Secret. Its value loses trailing line ends.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                                name:
+                                  description: The name of the Secret.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                          required:
+                          - secretKeyRef
+                          type: object
+                        queueUrl:
+                          description: The queue's URL. One that ends in `.fifo` gets a deduplication id and a group with each message.
+                          maxLength: 2048
+                          pattern: ^https?://
+                          type: string
+                        region:
+                          description: The region to sign for. If absent, the one in the URL's host, or else `us-east-1`.
+                          maxLength: 63
+                          nullable: true
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        secretAccessKeyFrom:
+                          description: That key's secret.
+                          nullable: true
+                          properties:
+                            secretKeyRef:
+                              description: A key of a Secret in the same namespace.
+                              properties:
+                                key:
+                                  description: The key within the Secret. Its value loses trailing line ends.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                                name:
+                                  description: The name of the Secret.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                          required:
+                          - secretKeyRef
+                          type: object
+                        sessionTokenFrom:
+                          description: The session token, if the key is a temporary one.
+                          nullable: true
+                          properties:
+                            secretKeyRef:
+                              description: A key of a Secret in the same namespace.
+                              properties:
+                                key:
+                                  description: The key within the Secret. Its value loses trailing line ends.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                                name:
+                                  description: The name of the Secret.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                          required:
+                          - secretKeyRef
+                          type: object
+                      required:
+                      - queueUrl
+                      type: object
                     suspend:
                       default: false
                       description: Stops calls to this target. Its events wait.
@@ -2411,7 +2568,7 @@ spec:
                       pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$
                       type: string
                     tls:
-                      description: A private CA, a client certificate, or both.
+                      description: A private CA, a client certificate, or both. For `nats` and `kafka`, even `{}` insists on TLS.
                       nullable: true
                       properties:
                         caFrom:
@@ -2538,8 +2695,8 @@ spec:
                   - name
                   type: object
                   x-kubernetes-validations:
-                  - message: set exactly one of url, urlFrom and nats
-                    rule: '(has(self.url) ? 1 : 0) + (has(self.urlFrom) ? 1 : 0) + (has(self.nats) ? 1 : 0) == 1'
+                  - message: set exactly one of url, urlFrom, nats, kafka and sqs
+                    rule: '(has(self.url) ? 1 : 0) + (has(self.urlFrom) ? 1 : 0) + (has(self.nats) ? 1 : 0) + (has(self.kafka) ? 1 : 0) + (has(self.sqs) ? 1 : 0) == 1'
                 maxItems: 64
                 type: array
                 x-kubernetes-list-map-keys:
@@ -3156,6 +3313,11 @@ spec:
                         additionalProperties:
                           x-kubernetes-int-or-string: true
                         type: object
+                    type: object
+                  serviceAccountAnnotations:
+                    additionalProperties:
+                      type: string
+                    description: Annotations for the workers' own service account, such as the IAM role of an `sqs` target.
                     type: object
                 type: object
             required:

@@ -103,10 +103,12 @@ pub(crate) fn one_of(a: &str, b: &str) -> impl FnMut(&mut Schema) {
     )
 }
 
-pub(crate) fn one_among(a: &str, b: &str, c: &str) -> impl FnMut(&mut Schema) {
+pub(crate) fn one_among<const N: usize>(fields: [&str; N]) -> impl FnMut(&mut Schema) {
+    let counts = fields.map(|field| format!("(has(self.{field}) ? 1 : 0)"));
+    let (others, last) = (fields[..N - 1].join(", "), fields[N - 1]);
     rule(
-        format!("(has(self.{a}) ? 1 : 0) + (has(self.{b}) ? 1 : 0) + (has(self.{c}) ? 1 : 0) == 1"),
-        format!("set exactly one of {a}, {b} and {c}"),
+        format!("{} == 1", counts.join(" + ")),
+        format!("set exactly one of {others} and {last}"),
     )
 }
 

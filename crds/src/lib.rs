@@ -8,11 +8,13 @@
 mod common;
 mod custom;
 pub mod formats;
+mod kafka;
 mod nats;
 mod pipeline;
 mod provider;
 mod replay;
 mod source;
+mod sqs;
 mod status;
 mod target;
 pub mod units;
@@ -20,11 +22,13 @@ mod workload;
 
 pub use common::*;
 pub use custom::*;
+pub use kafka::*;
 pub use nats::*;
 pub use pipeline::*;
 pub use provider::*;
 pub use replay::*;
 pub use source::*;
+pub use sqs::*;
 pub use status::*;
 pub use target::*;
 pub use workload::*;

@@ -4,12 +4,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::formats::{AMOUNT, DURATION, HEADER_NAME, NAME, URL};
-use crate::{MAX_EXPRESSION, NatsTargetSpec, RateLimit, SecretKeyRef, ValueFrom};
+use crate::{KafkaTargetSpec, NatsTargetSpec, SqsTargetSpec};
+use crate::{MAX_EXPRESSION, RateLimit, SecretKeyRef, ValueFrom};
 use crate::{is_default, keyed_by_name, one_among, one_of, rule};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[schemars(transform = one_among("url", "urlFrom", "nats"))]
+#[schemars(transform = one_among(["url", "urlFrom", "nats", "kafka", "sqs"]))]
 pub struct TargetSpec {
     /// Names the target in status, metrics and dead letters. Renaming it removes the old target.
     #[schemars(length(max = 63), pattern(NAME))]
@@ -24,6 +25,12 @@ pub struct TargetSpec {
     /// Publishes to a JetStream stream, in place of calling a URL.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub nats: Option<NatsTargetSpec>,
+    /// Writes to a Kafka topic, in place of calling a URL.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kafka: Option<KafkaTargetSpec>,
+    /// Sends to an Amazon SQS queue, in place of calling a URL.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sqs: Option<SqsTargetSpec>,
     /// The HTTP method.
     #[serde(default)]
     pub method: Method,
@@ -105,7 +112,7 @@ pub struct TargetSpec {
     /// Gets a bearer token by the OAuth2 client credentials grant.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub oauth2: Option<OAuth2Spec>,
-    /// A private CA, a client certificate, or both.
+    /// A private CA, a client certificate, or both. For `nats` and `kafka`, even `{}` insists on TLS.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tls: Option<TlsSpec>,
     /// How long one call may take, up to 10m.
@@ -140,6 +147,18 @@ pub struct TargetSpec {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = MAX_EXPRESSION))]
     pub hold_if: Option<String>,
+}
+
+impl TargetSpec {
+    /// The field that names its queue, unless it is called over HTTP.
+    pub fn queue_field(&self) -> Option<&'static str> {
+        match (&self.nats, &self.kafka, &self.sqs) {
+            (Some(_), _, _) => Some("nats"),
+            (_, Some(_), _) => Some("kafka"),
+            (_, _, Some(_)) => Some("sqs"),
+            _ => None,
+        }
+    }
 }
 
 fn default_timeout() -> String {
@@ -205,7 +224,7 @@ pub enum BodyFormat {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[schemars(transform = one_among("value", "valueFrom", "expression"))]
+#[schemars(transform = one_among(["value", "valueFrom", "expression"]))]
 pub struct TargetHeaderSpec {
     /// The header's name. Those that Hookline sets or that frame the request are refused.
     #[schemars(length(max = 128), pattern(HEADER_NAME))]

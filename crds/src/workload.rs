@@ -84,6 +84,9 @@ pub struct WorkerSpec {
     /// Metadata, scheduling and telemetry settings for the pods.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pod_template: Option<PodTemplate>,
+    /// Annotations for the workers' own service account, such as the IAM role of an `sqs` target.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub service_account_annotations: BTreeMap<String, String>,
 }
 
 impl Default for WorkerSpec {
@@ -93,6 +96,7 @@ impl Default for WorkerSpec {
             autoscaling: Default::default(),
             resources: None,
             pod_template: None,
+            service_account_annotations: BTreeMap::new(),
         }
     }
 }

@@ -3,7 +3,10 @@
 mod answers;
 mod formats;
 mod items;
+mod kafka;
 mod nats;
+mod queues;
+mod sqs;
 mod timing;
 
 use hookline_tests::*;

@@ -25,9 +25,16 @@ pub fn binary() -> PathBuf {
 pub fn command(arguments: &[&str]) -> Command {
     let mut command = Command::new(binary());
     for (name, _) in env::vars() {
-        if ["HOOKLINE_", "PG", "OTEL_", "RUST_LOG", "RUST_BACKTRACE"]
-            .iter()
-            .any(|prefix| name.starts_with(prefix))
+        if [
+            "AWS_",
+            "HOOKLINE_",
+            "PG",
+            "OTEL_",
+            "RUST_LOG",
+            "RUST_BACKTRACE",
+        ]
+        .iter()
+        .any(|prefix| name.starts_with(prefix))
             || name.to_uppercase().ends_with("_PROXY")
         {
             command.env_remove(name);

@@ -12,7 +12,7 @@ rules:
   - apiGroups: [hookline.dev]
     resources: [webhookpipelines/finalizers]
     verbs: [update]
-  {{- range list "/secrets, services" "apps/deployments" "policy/poddisruptionbudgets" "networking.k8s.io/ingresses, networkpolicies" "gateway.networking.k8s.io/httproutes" }}
+  {{- range list "/secrets, serviceaccounts, services" "apps/deployments" "policy/poddisruptionbudgets" "networking.k8s.io/ingresses, networkpolicies" "gateway.networking.k8s.io/httproutes" }}
   - apiGroups: [{{ splitList "/" . | first | quote }}]
     resources: [{{ splitList "/" . | last }}]
     verbs: [get, list, watch, create, patch, delete]

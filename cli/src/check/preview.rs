@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use anyhow::{Context, Result, bail};
 use hookline_crds::{TargetSpec, WebhookPipeline};
 use hookline_pipeline::{Address, Arrival, Body, Dedup, Event, Origin, Payload, Pipeline, Plan};
-use hookline_pipeline::{ITEM, Judgement, Response, Source, Target};
+use hookline_pipeline::{Destination, ITEM, Judgement, Response, Source, Sqs, Target};
 use hookline_providers::Identity;
 use jiff::Timestamp;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
@@ -18,7 +18,7 @@ use crate::input::choose_source;
 use crate::output::printable;
 
 const EVENT_FIELDS: &str = "source topic account dedupKey entity version warning";
-const TARGET_FIELDS: &str = "outcome reason waits method url subject contentType headers signature idempotencyKey cost bytes body answer warning";
+const TARGET_FIELDS: &str = "outcome reason waits method url subject topic key group contentType headers signature idempotencyKey cost bytes body answer warning";
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -204,23 +204,26 @@ fn outcome(
             .map_or("(its key)".into(), text);
         target.envelop(&mut call, &event, &key, Timestamp::now());
     }
-    let (url, subject) = match &call.address {
-        Address::Subject(subject) => (None, Some(subject)),
-        Address::Http(..) if spec.url_from.is_some() => {
+    if let (Destination::Sqs(_), Err(why)) = (&target.destination, Sqs::text(&call.body)) {
+        return no_call("dead_letter", why);
+    }
+    let url = match (&call.address, &spec.sqs) {
+        (Address::Http(..), _) if spec.url_from.is_some() => {
             let path = target.destination.path_of(&call.address);
-            (Some(format!("(urlFrom){}", path.unwrap_or_default())), None)
+            Some(format!("(urlFrom){}", path.unwrap_or_default()))
         }
-        Address::Http(_, url) => (Some(url.to_string()), None),
+        (Address::Http(_, url), _) => Some(url.to_string()),
+        (_, sqs) => sqs.as_ref().map(|sqs| sqs.queue_url.clone()),
     };
     let is_rewritten = spec.transform.is_some() || call.body != event.body.bytes();
     let signature = format!("{}'s, made for each attempt", source.profile.name());
-    json!({
+    let mut shown = json!({
         "name": target.name,
         "outcome": if call.hold.is_some() { "hold" } else { "send" },
         "reason": call.hold.as_ref().map(|hold| hold.to_string()),
         "method": call.address.method(),
         "url": url,
-        "subject": subject,
+        "subject": null,
         "waits": waits(spec),
         "headers": Some(headers(&call)).filter(|headers| !headers.is_empty()),
         "signature": target.forwards_signature.then_some(signature),
@@ -231,7 +234,11 @@ fn outcome(
         "body": is_rewritten.then(|| String::from_utf8_lossy(&call.body)),
         "bytes": call.body.len(),
         "warning": (target.payload == Payload::Current).then_some("the given body stands in for the API's current one"),
-    })
+    });
+    for (name, part) in call.address.queue_parts() {
+        shown[name] = json!(part);
+    }
+    shown
 }
 
 fn waits(spec: &TargetSpec) -> Option<String> {

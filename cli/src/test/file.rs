@@ -71,6 +71,9 @@ pub struct Expected {
     method: Option<String>,
     path: Option<String>,
     subject: Option<String>,
+    topic: Option<String>,
+    key: Option<String>,
+    group: Option<String>,
     content_type: Option<String>,
     /// Those that expressions give, by lower-case name.
     headers: Option<BTreeMap<String, String>>,

@@ -227,7 +227,7 @@ impl AsTarget {
         }
         let method = match built.address {
             Address::Http(method, _) => method,
-            Address::Subject(_) => Method::POST,
+            _ => Method::POST,
         };
         let mut request = Request::new(method, url);
         (*request.headers_mut(), *request.body_mut()) = (built.headers, Some(built.body.into()));

@@ -12,7 +12,7 @@ use crate::{is_default, one_among};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[schemars(transform = one_among("header", "query", "body"))]
+#[schemars(transform = one_among(["header", "query", "body"]))]
 pub struct CustomSpec {
     /// The header that holds the signature or token.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -175,7 +175,7 @@ pub enum KeyFormat {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[schemars(transform = one_among("header", "prefix", "body"))]
+#[schemars(transform = one_among(["header", "prefix", "body"]))]
 pub struct TimestampSpec {
     /// A header of its own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -208,7 +208,7 @@ pub enum TimestampFormat {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[schemars(transform = one_among("header", "body", "text"))]
+#[schemars(transform = one_among(["header", "body", "text"]))]
 pub struct Location {
     /// A header.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -3,7 +3,7 @@
 use super::resource::Owner;
 use hookline_crds::WebhookPipelineSpec;
 use k8s_openapi::api::apps::v1::Deployment;
-use k8s_openapi::api::core::v1::{Secret, Service};
+use k8s_openapi::api::core::v1::{Secret, Service, ServiceAccount};
 use k8s_openapi::api::networking::v1::{Ingress, NetworkPolicy};
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
@@ -20,6 +20,7 @@ pub enum Child {
     AdminToken,
     ReceiverConfig,
     WorkerConfig,
+    WorkerAccount,
     NetworkPolicy,
     Webhooks,
     WorkerMetrics,
@@ -32,11 +33,12 @@ pub enum Child {
 
 impl Child {
     /// In the order in which they are written.
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 13] = [
         Self::LastValid,
         Self::AdminToken,
         Self::ReceiverConfig,
         Self::WorkerConfig,
+        Self::WorkerAccount,
         Self::NetworkPolicy,
         Self::Webhooks,
         Self::WorkerMetrics,
@@ -55,6 +57,7 @@ impl Child {
             Self::LastValid | Self::AdminToken | Self::ReceiverConfig | Self::WorkerConfig => {
                 ApiResource::erase::<Secret>(&())
             }
+            Self::WorkerAccount => ApiResource::erase::<ServiceAccount>(&()),
             Self::NetworkPolicy => ApiResource::erase::<NetworkPolicy>(&()),
             Self::Webhooks | Self::WorkerMetrics => ApiResource::erase::<Service>(&()),
             Self::DisruptionBudget => ApiResource::erase::<PodDisruptionBudget>(&()),
@@ -71,7 +74,9 @@ impl Child {
     pub fn component(self) -> Option<&'static str> {
         match self {
             Self::LastValid | Self::AdminToken | Self::NetworkPolicy => None,
-            Self::WorkerConfig | Self::WorkerMetrics | Self::Workers => Some("worker"),
+            Self::WorkerConfig | Self::WorkerAccount | Self::WorkerMetrics | Self::Workers => {
+                Some("worker")
+            }
             _ => Some("receiver"),
         }
     }
@@ -83,6 +88,7 @@ impl Child {
             Self::Receivers => receiver.pod_template.is_some() || receiver.resources.is_some(),
             Self::Workers => worker.pod_template.is_some() || worker.resources.is_some(),
             Self::Webhooks => !receiver.service_annotations.is_empty(),
+            Self::WorkerAccount => !worker.service_account_annotations.is_empty(),
             Self::Ingress | Self::HttpRoute => true,
             // A Secret may be too large.
             Self::LastValid | Self::ReceiverConfig | Self::WorkerConfig => true,

@@ -6,7 +6,7 @@ use crate::{installation::Installation, metrics};
 use futures::stream::{self, BoxStream};
 use futures::{Stream, StreamExt, TryStreamExt};
 use hookline_crds::DeadLetterReplay;
-use k8s_openapi::api::core::v1::{Secret, Service};
+use k8s_openapi::api::core::v1::{Secret, Service, ServiceAccount};
 use k8s_openapi::api::networking::v1::{Ingress, NetworkPolicy};
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::core::{DeserializeGuard, PartialObjectMeta};
@@ -51,6 +51,7 @@ pub fn controller(
         .reflect(deployment_writer);
     let secrets = scope.watch::<PartialObjectMeta<Secret>>(Config::default());
     let services = scope.watch::<PartialObjectMeta<Service>>(ours());
+    let accounts = scope.watch::<PartialObjectMeta<ServiceAccount>>(ours());
     let budgets = scope.watch::<PartialObjectMeta<PodDisruptionBudget>>(ours());
     let ingresses = scope.watch::<PartialObjectMeta<Ingress>>(ours());
     let policies = scope.watch::<PartialObjectMeta<NetworkPolicy>>(ours());
@@ -58,6 +59,7 @@ pub fn controller(
         concerned_pipelines(&context, deployments),
         concerned_pipelines(&context, secrets),
         concerned_pipelines(&context, services),
+        concerned_pipelines(&context, accounts),
         concerned_pipelines(&context, budgets),
         concerned_pipelines(&context, ingresses),
         concerned_pipelines(&context, policies),

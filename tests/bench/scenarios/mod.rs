@@ -52,7 +52,7 @@ pub enum Scenario {
     Connections,
     /// Targets behind TLS, and signed calls
     Secure,
-    /// Into a JetStream stream
+    /// Into JetStream, Kafka and SQS
     Broker,
     /// Targets that take 500 ms
     Slow,

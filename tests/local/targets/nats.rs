@@ -3,7 +3,10 @@
 use async_nats::ConnectOptions;
 use async_nats::jetstream::{self, message::StreamMessage, stream};
 
+use super::queues::{Outage, survives_kills};
 use super::*;
+
+mod logins;
 
 const PASSWORD: &str = "made-up-nats-password";
 const LOGIN: &str = "authorization { user: hookline, password: made-up-nats-password }";
@@ -38,48 +41,32 @@ async fn event_bus(url: &str, settings: Value) -> Pipeline {
     pipeline.edit(|spec| {
         let target = &mut spec["targets"][0];
         target["nats"]["url"] = url.into();
-        target
-            .as_object_mut()
-            .unwrap()
-            .extend(settings.as_object().unwrap().clone());
+        queues::extend(target, settings);
     });
     pipeline
 }
 
 #[tokio::test]
-async fn a_stream_gets_each_event_once_and_in_order_although_the_broker_is_killed() {
+async fn a_stream_gets_each_event_once_and_in_order_although_workers_and_the_broker_are_killed() {
     let mut nats = Nats::start_with(LOGIN).await;
     open_stream(&nats).await;
-    let settings = json!({"timeout": "3s", "circuitBreaker": {"cooldown": "200ms"}});
-    let pipeline = event_bus(&nats.url(), settings).await;
-    let hookline = pipeline.dev().await;
+    let pipeline = event_bus(&nats.url(), queues::quick_to_recover()).await;
+    survives_kills(&pipeline, 30, async |outage| match outage {
+        Outage::Begins => nats.crash(),
+        Outage::Ends => nats.restart().await,
+    })
+    .await;
 
-    for step in 0..10 {
-        let orders = (1..=10).map(|id| paid(json!({"id": id, "step": step})));
-        hookline.accept_all(orders).await;
-        match step {
-            3 => nats.crash(),
-            6 => nats.restart().await,
-            _ => {}
-        }
+    let mut bodies = Vec::new();
+    for message in messages(&nats).await {
+        let event: Value = serde_json::from_slice(&message.payload).unwrap();
+        let id = message.headers.get("Nats-Msg-Id").unwrap();
+        assert_eq!(event["id"], id.as_str());
+        let subject = format!("shop.orders.paid.{}", event["data"]["id"]);
+        assert_eq!(message.subject.as_str(), subject);
+        bodies.push(event["data"].clone());
     }
-    pipeline.settled().await;
-
-    let messages = messages(&nats).await;
-    assert_eq!(messages.len(), 100);
-    for id in 1..=10 {
-        let subject = format!("shop.orders.paid.{id}");
-        let of_order = messages.iter().filter(|it| it.subject.as_str() == subject);
-        let steps = of_order.map(|message| {
-            let event: Value = serde_json::from_slice(&message.payload).unwrap();
-            assert_eq!(
-                event["id"],
-                message.headers.get("Nats-Msg-Id").unwrap().as_str()
-            );
-            event["data"]["step"].as_u64().unwrap()
-        });
-        assert_eq!(Vec::from_iter(steps), Vec::from_iter(0..10));
-    }
+    assert_eq!(queues::count_repeats(&bodies, 30), 0);
 }
 
 #[tokio::test]
@@ -137,11 +124,7 @@ async fn a_server_is_verified_by_its_name_and_the_address_guard_holds() {
         result["attempts"][0]["error"].as_str().unwrap().to_owned()
     };
 
-    let mut guarded = command(&["worker", "-f", pipeline.file().to_str().unwrap()]);
-    guarded.args(["--metrics-listen", "127.0.0.1:0"]);
-    guarded.env("HOOKLINE_DATABASE_URL", &pipeline.storage.database_url);
-    guarded.env("HOOKLINE_NATS_URL", &pipeline.storage.nats_url);
-    let worker = Hookline::start(&mut guarded).await;
+    let worker = queues::guarded_worker(&pipeline).await;
     assert_eq!(error_of(1).await, "loopback addresses are refused");
     drop(worker);
 

@@ -2,16 +2,20 @@
 //!
 //! Redirects are never followed.
 
-mod broker;
+mod aws;
 mod connection;
 mod guard;
+mod kafka;
+mod nats;
 mod pool;
 mod route;
+mod shared;
 mod token;
 mod upload;
 
 pub use crate::reply::{Failure, Reply};
-pub use broker::Broker;
+pub use kafka::KafkaCluster;
+pub use nats::NatsServer;
 pub use token::{TokenCache, Tokens};
 
 use crate::Simulator;
@@ -69,11 +73,16 @@ impl Network {
     }
 
     /// It connects when it is first used.
-    pub fn broker(&self, server: &Nats, tls: Option<&Tls>) -> Broker {
+    pub fn nats(&self, server: &Nats, tls: Option<&Tls>) -> NatsServer {
         let tls = tls
             .unwrap_or(&Tls::default())
             .client_config(&self.system_roots);
-        Broker::new(server.clone(), self.guard, tls)
+        NatsServer::new(server.clone(), self.guard, tls)
+    }
+
+    /// It connects when it is first used.
+    pub fn kafka(&self, settings: hookline_kafka::Settings) -> KafkaCluster {
+        KafkaCluster::new(settings, self.guard)
     }
 
     /// A client with connections of its own.
@@ -87,7 +96,7 @@ impl Network {
             .enable_http1();
         Client {
             pools: Pools::new(connector.wrap_connector(self.route.clone())),
-            guard: self.guard,
+            guard: Some(self.guard),
             simulator: self.simulator.clone(),
         }
     }
@@ -95,7 +104,8 @@ impl Network {
 
 pub struct Client {
     pools: Arc<Pools>,
-    guard: Guard,
+    /// For an address in the URL itself. Names are always guarded.
+    guard: Option<Guard>,
     simulator: Option<Arc<dyn Simulator>>,
 }
 
@@ -107,9 +117,10 @@ impl Client {
         deadline: Instant,
         reading: Reading,
     ) -> Result<Reply, Failure> {
-        self.guard
-            .check_literal(request.uri())
-            .map_err(|refused| Failure::NotSent(refused.to_string()))?;
+        if let Some(guard) = self.guard {
+            let checked = guard.check_literal(request.uri());
+            checked.map_err(|refused| Failure::NotSent(refused.to_string()))?;
+        }
         request.headers_mut().entry(USER_AGENT).or_insert(AGENT);
         if let Some(simulator) = &self.simulator {
             let reply = timeout_at(deadline, simulator.send(request)).await;
@@ -169,7 +180,7 @@ fn address_by_path(request: &mut Request<Bytes>) -> Result<Uri, Failure> {
     Ok(url)
 }
 
-fn with_causes(error: &(dyn Error + 'static)) -> String {
+pub fn with_causes(error: &(dyn Error + 'static)) -> String {
     let causes = std::iter::successors(Some(error), |&cause| cause.source());
     let texts: Vec<_> = causes.map(ToString::to_string).collect();
     texts.join(": ")

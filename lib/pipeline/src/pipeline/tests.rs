@@ -168,7 +168,7 @@ fn each_mistake_in_a_target_is_one_error() {
         ),
         (
             json!({"url": null}),
-            "spec.targets[0]: set exactly one of url, urlFrom and nats",
+            "spec.targets[0]: set exactly one of url, urlFrom, nats, kafka and sqs",
         ),
         (
             json!({"url": "erp/orders"}),

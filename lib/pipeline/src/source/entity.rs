@@ -1,6 +1,9 @@
 //! What an event is about: by the source's expressions, or else by the provider's profile.
 
+use std::sync::Arc;
+
 use hookline_crds::SourceSpec;
+use hookline_providers::Profile;
 use serde_json::json;
 
 use crate::checker::Checker;
@@ -31,6 +34,38 @@ impl EntityRule {
     pub fn expressions(&self) -> impl Iterator<Item = &Expression> {
         self.key.iter().chain(&self.version)
     }
+
+    fn find(
+        &self,
+        profile: &Profile,
+        variables: &Variables,
+        failed: &mut Option<ExpressionError>,
+    ) -> Option<Entity> {
+        let mut run = |rule: &Option<Expression>| {
+            rule.as_ref()?
+                .text(variables)
+                .map_err(|error| failed.get_or_insert(error))
+                .ok()
+        };
+        let key = run(&self.key);
+        let version = run(&self.version).map(|text| Version::from(&*text));
+        let Event { topic, body, .. } = variables.event;
+        let usual = (key.is_none() || version.is_none())
+            .then(|| profile.entity(topic, body))
+            .flatten();
+        // A key of the source's own may stand for more than the record that was deleted.
+        let deleted = key.is_none() && usual.as_ref().is_some_and(|usual| usual.deleted);
+        // For the same reason, its events replace each other only if they also have a version of its own.
+        let has_one_state = key.is_none() || version.is_some();
+        let key = key.or_else(|| usual.as_ref().map(|usual| usual.key()))?;
+        let version = version.or_else(|| usual?.version);
+        Some(Entity {
+            key,
+            is_update: has_one_state && version.is_some() && names_an_update(topic),
+            version,
+            deleted,
+        })
+    }
 }
 
 impl Source {
@@ -50,30 +85,28 @@ impl Source {
         variables: &Variables,
         failed: &mut Option<ExpressionError>,
     ) -> Option<Entity> {
-        let mut run = |rule: &Option<Expression>| {
-            rule.as_ref()?
-                .text(variables)
-                .map_err(|error| failed.get_or_insert(error))
-                .ok()
-        };
-        let key = run(&self.entity.key);
-        let version = run(&self.entity.version).map(|text| Version::from(&*text));
-        let Event { topic, body, .. } = variables.event;
-        let usual = (key.is_none() || version.is_none())
-            .then(|| self.profile.entity(topic, body))
-            .flatten();
-        // A key of the source's own may stand for more than the record that was deleted.
-        let deleted = key.is_none() && usual.as_ref().is_some_and(|usual| usual.deleted);
-        // For the same reason, its events replace each other only if they also have a version of its own.
-        let has_one_state = key.is_none() || version.is_some();
-        let key = key.or_else(|| usual.as_ref().map(|usual| usual.key()))?;
-        let version = version.or_else(|| usual?.version);
-        Some(Entity {
-            key,
-            is_update: has_one_state && version.is_some() && names_an_update(topic),
-            version,
-            deleted,
-        })
+        self.entity.find(&self.profile, variables, failed)
+    }
+
+    pub(crate) fn entities(&self) -> Entities {
+        Entities {
+            source: self.name.clone(),
+            rule: self.entity.clone(),
+            profile: self.profile.clone(),
+        }
+    }
+}
+
+/// Lets a target's rules find the entities of one source's events.
+pub(crate) struct Entities {
+    pub source: String,
+    rule: Arc<EntityRule>,
+    profile: Profile,
+}
+
+impl Entities {
+    pub fn of(&self, variables: &Variables) -> Option<Entity> {
+        self.rule.find(&self.profile, variables, &mut None)
     }
 }
 

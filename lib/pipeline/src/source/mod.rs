@@ -10,6 +10,7 @@ mod profile;
 mod tests;
 
 use std::collections::HashSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use hookline_crds::{Provider, SecretKeyRef, SourceSpec, TargetSpec, WebhookPipelineSpec};
@@ -21,7 +22,7 @@ use url::Url;
 pub use self::api::{AccountTokens, Api, ApiCredentials};
 pub use self::backfill::{Backfill, PolledResource};
 pub use self::dedup::Dedup;
-pub(crate) use self::entity::EntityRule;
+pub(crate) use self::entity::{Entities, EntityRule};
 pub use self::intake::{Arrival, Reception, Rejection, TargetSet};
 use crate::checker::Checker;
 use crate::expression::{Expression, Shape, Yields};
@@ -51,7 +52,7 @@ pub struct Source {
     pub api: Option<Api>,
     pub backfill: Option<Backfill>,
     pub erase_on_redact: bool,
-    pub(crate) entity: EntityRule,
+    pub(crate) entity: Arc<EntityRule>,
     dedup_key: Option<Expression>,
     /// What the expressions above read of a body.
     shape: Shape,
@@ -121,7 +122,7 @@ impl Source {
         let dedup_key = at
             .at("dedupKey")
             .expression(spec.dedup_key.as_deref(), Yields::Text);
-        let entity = EntityRule::compile(spec, &at.at("entity"));
+        let entity = Arc::new(EntityRule::compile(spec, &at.at("entity")));
         let size = at.at("maxBodySize");
         let max_body_size = size
             .accept(parse_size(&spec.max_body_size.0))

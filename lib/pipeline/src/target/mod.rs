@@ -1,15 +1,18 @@
 //! Where events go.
 
+mod address;
 mod body;
 mod destination;
 mod headers;
 mod items;
+mod kafka;
 mod nats;
 mod oauth2;
 mod path;
 mod plan;
 mod revision;
 mod routing;
+mod sqs;
 #[cfg(test)]
 mod tests;
 mod timing;
@@ -24,13 +27,16 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use jiff::Timestamp;
 use rust_decimal::Decimal;
 
-pub use self::destination::{Address, Destination, Http};
+pub use self::address::Address;
+pub use self::destination::{Destination, Http};
 pub use self::items::{ITEM, item_of};
+pub use self::kafka::{Kafka, KafkaLogin, KafkaTls};
 pub use self::nats::{Nats, NatsLogin};
 pub use self::oauth2::OAuth2;
 use self::plan::Rules;
 pub use self::plan::{Call, Hold, Plan};
 pub use self::routing::Routing;
+pub use self::sqs::{AwsKeys, Sqs};
 pub use self::timing::Debounce;
 pub use self::tls::Tls;
 use crate::checker::Checker;

@@ -7,10 +7,11 @@ use jiff::Timestamp;
 use rust_decimal::Decimal;
 use sha2::{Digest, Sha256};
 
+use super::Address;
+use super::address::AddressRule;
 use super::body::{BodyRule, cloud_event};
 use super::headers::HeaderRule;
 use super::items::{ForEach, Item, item_of};
-use super::{Address, Destination};
 use crate::checker::Checker;
 use crate::expression::{Expression, Shape, Variables, Yields};
 use crate::{Entity, Event, ExpressionError, Judgement, Response, Source, Target};
@@ -63,7 +64,7 @@ pub enum Hold {
 pub(super) struct Rules {
     for_each: Option<ForEach>,
     filter: Option<Expression>,
-    address: Option<Expression>,
+    address: AddressRule,
     headers: Vec<HeaderRule>,
     body: BodyRule,
     idempotency_key: Option<Expression>,
@@ -86,7 +87,7 @@ impl Rules {
         let rules = Self {
             for_each: ForEach::compile(spec, at),
             filter: rule("filter", &spec.filter, Yields::Bool),
-            address: Destination::compile_rule(spec, at),
+            address: AddressRule::compile(spec, sources, at),
             headers,
             body: BodyRule::compile(spec, at),
             idempotency_key: rule("idempotencyKey", &spec.idempotency_key, Yields::Text),
@@ -115,7 +116,6 @@ impl Rules {
     fn expressions(&self) -> impl Iterator<Item = &Expression> {
         let single = [
             &self.filter,
-            &self.address,
             &self.body.transform,
             &self.idempotency_key,
             &self.cost,
@@ -125,6 +125,7 @@ impl Rules {
         let single = single.into_iter().flatten();
         let list = self.for_each.iter().map(|for_each| &for_each.list);
         single
+            .chain(self.address.expressions())
             .chain(&self.only_if_changed)
             .chain(headers)
             .chain(list)
@@ -174,7 +175,10 @@ impl Target {
 
     /// Whether planning runs any expression. If not, it takes next to no time.
     pub fn has_rules(&self) -> bool {
-        self.rules.expressions().next().is_some() || self.has_envelope()
+        let rules = &self.rules;
+        rules.expressions().next().is_some()
+            || rules.address.reads_entities()
+            || self.has_envelope()
     }
 
     fn plan_in(&self, variables: &Variables) -> Plan {
@@ -263,9 +267,7 @@ impl Target {
 
     fn call(&self, variables: &Variables) -> Result<Call, ExpressionError> {
         let (rules, event) = (&self.rules, variables.event);
-        let address = self
-            .destination
-            .address(rules.address.as_ref(), variables)?;
+        let address = rules.address.address(&self.destination, variables)?;
         let mut headers = Vec::new();
         for rule in &rules.headers {
             headers.extend(rule.header(variables)?);

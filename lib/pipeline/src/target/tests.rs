@@ -1,5 +1,6 @@
 mod formats;
 mod items;
+mod queues;
 
 use serde_json::{Value, json};
 
@@ -20,7 +21,10 @@ fn plan(target: Value, body: impl ToString) -> Result<Call, String> {
 fn address(call: &Call) -> String {
     match &call.address {
         Address::Http(_, url) => url.to_string(),
-        Address::Subject(subject) => subject.clone(),
+        queue => {
+            let parts = queue.queue_parts().into_iter().filter_map(|(_, it)| it);
+            Vec::from_iter(parts).join(" ")
+        }
     }
 }
 

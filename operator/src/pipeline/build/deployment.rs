@@ -70,7 +70,7 @@ impl Blueprint<'_> {
         let spec = &self.valid.inputs.spec.worker;
         let targets = self.valid.pipeline.targets.iter();
         let longest_call = targets.map(|target| target.timeout).max();
-        let template = self.pod_template(Pods {
+        let mut template = self.pod_template(Pods {
             deployment: Child::Workers,
             config,
             resources: spec.resources.clone(),
@@ -79,6 +79,7 @@ impl Blueprint<'_> {
             lifecycle: None,
             grace_seconds: longest_call.unwrap_or_default().as_secs() as i64 + EXIT_SECONDS,
         });
+        self.use_service_account(&mut template);
         Deployment {
             metadata: self.metadata(Child::Workers),
             spec: Some(DeploymentSpec {

@@ -6,6 +6,7 @@ mod expose;
 mod network;
 mod pod;
 mod secret;
+mod service_account;
 #[cfg(test)]
 mod tests;
 
@@ -30,6 +31,7 @@ impl Blueprint<'_> {
             Child::AdminToken => Some(self.finish(self.admin_secret())),
             Child::ReceiverConfig => Some(self.finish(self.config_secret(&receiver_config))),
             Child::WorkerConfig => Some(self.finish(self.config_secret(&worker_config))),
+            Child::WorkerAccount => Some(self.finish(self.service_account()?)),
             Child::NetworkPolicy => Some(self.finish(self.network_policy()?)),
             Child::Webhooks => Some(self.finish(self.webhook_service())),
             Child::WorkerMetrics => Some(self.finish(self.metrics_service())),

@@ -77,6 +77,21 @@ fn a_variable_restarts_only_its_own_pods() {
 }
 
 #[test]
+fn only_workers_that_need_an_identity_get_a_service_account() {
+    assert!(!built(json!({})).contains_key(&Child::WorkerAccount));
+    let targets = json!([{"name": "queue", "sqs": {"queueUrl": "https://sqs.example/1/orders"}}]);
+    let spec = |role: &str| json!({"targets": targets, "worker": {"serviceAccountAnnotations": {"role": role}}});
+    let account = &built(spec("a"))[&Child::WorkerAccount];
+    assert_eq!(account.annotations()["role"], "a");
+    let workers = template(Child::Workers, spec("a"));
+    assert_eq!(workers["spec"]["serviceAccountName"], account.name_any());
+    assert_eq!(workers["spec"]["automountServiceAccountToken"], false);
+    assert_ne!(workers, template(Child::Workers, spec("b")));
+    assert!(template(Child::Receivers, spec("a"))["spec"]["serviceAccountName"].is_null());
+    assert!(built(json!({"targets": targets})).contains_key(&Child::WorkerAccount));
+}
+
+#[test]
 fn workers_outlast_their_longest_call() {
     let targets = json!([{"name": "a", "url": "http://a"}, {"name": "b", "url": "http://b", "timeout": "5m"}]);
     let pod = template(Child::Workers, json!({"targets": targets}));

@@ -3,7 +3,7 @@
 use crate::delivery::answer::{Answer, Effect};
 use crate::delivery::excerpt::clean;
 use crate::delivery::request::IDEMPOTENCY_KEY;
-use crate::outbound::{Broker, Failure};
+use crate::outbound::{Failure, NatsServer};
 use async_nats::header::NATS_MESSAGE_ID;
 use async_nats::jetstream::ErrorCode;
 use async_nats::jetstream::publish::PublishAck;
@@ -13,14 +13,14 @@ use bytes::Bytes;
 use hookline_pipeline::AnswerClass;
 use http::{HeaderMap, HeaderValue};
 use std::iter::empty;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
 
 const TOO_LARGE: [ErrorCode; 2] = [
     ErrorCode::STREAM_MESSAGE_EXCEEDS_MAXIMUM,
     ErrorCode::STREAM_HEADER_EXCEEDS_MAXIMUM,
 ];
 
-pub struct NatsTransport(pub Broker);
+pub struct NatsTransport(pub NatsServer);
 
 impl NatsTransport {
     pub async fn publish(
@@ -30,25 +30,25 @@ impl NatsTransport {
         body: Bytes,
         deadline: Instant,
     ) -> Answer {
-        let client = match self.0.client(deadline).await {
-            Ok(client) => client,
+        let connection = match self.0.connection(deadline).await {
+            Ok(connection) => connection,
             Err(failure) => return failure.into(),
         };
         let request = Request::new()
             .headers(message_headers(headers))
             .payload(body)
             .timeout(None);
-        let error = match timeout_at(deadline, client.send_request(subject, request)).await {
-            Ok(Ok(reply)) => return acknowledgement(&reply.payload),
-            Ok(Err(error)) => error,
-            Err(_) => return Failure::TimedOut.into(),
+        let error = match connection.request(subject, request, deadline).await {
+            Some(Ok(reply)) => return acknowledgement(&reply.payload),
+            Some(Err(error)) => error,
+            None => return Failure::TimedOut.into(),
         };
         match error.kind() {
             RequestErrorKind::NoResponders => {
                 refusal(AnswerClass::Retry, "no stream takes the subject".into())
             }
             RequestErrorKind::MaxPayloadExceeded => {
-                let limit = client.max_payload();
+                let limit = connection.max_payload();
                 let why = format!("the server takes no message above {limit} bytes");
                 refusal(AnswerClass::Permanent, why)
             }
