@@ -103,16 +103,17 @@ fn run_all(seeds: impl IntoIterator<Item = u64>) {
     );
 }
 
-const FIXED: Range<u64> = 0..6;
+/// Seed 0 runs in [`a_seed_reproduces_exactly`].
+const FIXED: Range<u64> = 1..6;
 
 #[test]
 fn even_seeds_keep_the_promises() {
-    run_all(FIXED.step_by(2));
+    run_all(FIXED.filter(|seed| seed % 2 == 0));
 }
 
 #[test]
 fn odd_seeds_keep_the_promises() {
-    run_all(FIXED.skip(1).step_by(2));
+    run_all(FIXED.filter(|seed| seed % 2 == 1));
 }
 
 /// In this seed, a large backlog meets its budget in the middle of a batch.

@@ -134,7 +134,10 @@ impl Sim {
 
     pub fn add_ailment(&self, ailment: Ailment) {
         self.world.note(format!("{ailment:?}"));
-        self.world.weather().ailments.push(ailment);
+        let number = self.world.history().notes.len();
+        let mut weather = self.world.weather();
+        let of_scope = weather.ailments.entry(ailment.scope).or_default();
+        of_scope.push((number, ailment));
     }
 
     pub fn heal(&self) {
@@ -156,7 +159,7 @@ impl Sim {
     fn apply_spec(&mut self) {
         let pipeline = self.spec.compile();
         self.world.note(format!("spec {}", self.spec.to_json()));
-        self.db.prepare(&pipeline);
+        self.db.apply(&pipeline);
         let applied = (self.now(), self.spec.clone(), pipeline);
         self.world.history().specs.push(applied);
     }

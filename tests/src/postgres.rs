@@ -80,7 +80,17 @@ impl Postgres {
 
     async fn create(settings: &[&str]) -> Self {
         static TEMPLATE: OnceCell<TempDir> = OnceCell::const_new();
-        let template = TEMPLATE.get_or_init(initialize).await;
+        Self::copy(TEMPLATE.get_or_init(initialize).await, settings).await
+    }
+
+    /// Another server with the data of this one, which must be stopped.
+    pub async fn start_copy(&self, settings: &[&str]) -> Self {
+        let mut postgres = Self::copy(&self.folder, settings).await;
+        postgres.restart().await;
+        postgres
+    }
+
+    async fn copy(template: &TempDir, settings: &[&str]) -> Self {
         let folder = scratch();
         hand_over(folder.path());
         let copy = Process::spawn(

@@ -3,7 +3,7 @@
 mod prepare;
 mod replay;
 
-pub use prepare::{entity_rules, prepare};
+pub use prepare::{apply, entity_rules, prepare};
 pub use replay::new_replay;
 
 use anyhow::Context as _;

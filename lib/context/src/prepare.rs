@@ -5,13 +5,18 @@ use hookline_store::{Budget, EntityRules, Result, SourceName, Store, TargetSetti
 
 /// Migrates the schema and applies the spec. It comes before the processes that run that spec.
 pub async fn prepare(store: &Store, pipeline: &Pipeline) -> Result<()> {
+    store.migrate().await?;
+    apply(store, pipeline).await
+}
+
+/// Applies the spec to a schema that is up to date.
+pub async fn apply(store: &Store, pipeline: &Pipeline) -> Result<()> {
     let sources: Vec<_> = pipeline
         .sources
         .iter()
         .map(|source| source.name.clone())
         .collect();
     let targets: Vec<_> = pipeline.targets.iter().map(settings).collect();
-    store.migrate().await?;
     let names: Vec<_> = pipeline.sources.iter().map(source_name).collect();
     store.refuse_renames(&names).await?;
     store.record_spec(&sources, &targets).await?;

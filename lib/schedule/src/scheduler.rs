@@ -21,6 +21,8 @@ const ALARM_HORIZON: SignedDuration = SignedDuration::from_secs(5);
 const ALARM_SLOT_MS: i64 = 10;
 /// How soon to ask again when other workers, a ramp or a pace are in the way.
 const LOOK_AGAIN: SignedDuration = SignedDuration::from_millis(50);
+/// It asks less often while it gets nothing, but before what it knows is [`STALE`].
+const LOOK_AGAIN_AT_LATEST: SignedDuration = SignedDuration::from_millis(200);
 const LOOK_AGAIN_IF_HALTED: SignedDuration = SignedDuration::from_secs(1);
 /// What other workers held longer ago than this says nothing about now.
 const STALE: SignedDuration = SignedDuration::from_millis(250);
@@ -46,6 +48,7 @@ pub struct Scheduler {
     live_calls_since_replay: usize,
     /// When to read the target's state, even if there is nothing to ask for.
     look_at: Option<Timestamp>,
+    leased_at: Timestamp,
 }
 
 impl Scheduler {
@@ -63,6 +66,7 @@ impl Scheduler {
             no_probe_until: None,
             live_calls_since_replay: 0,
             look_at: Some(Timestamp::UNIX_EPOCH),
+            leased_at: Timestamp::UNIX_EPOCH,
         }
     }
 
@@ -272,7 +276,7 @@ impl Scheduler {
         let has_work = planner.agenda.len() > 0;
         let Planner { places, asked, .. } = planner;
         if has_work && (state.is_halted || places.is_held_back) {
-            let look_at = next_look(state);
+            let look_at = next_look(state, self.leased_at);
             self.look_at = Some(self.look_at.map_or(look_at, |time| time.min(look_at)));
         }
         Plan {
@@ -358,6 +362,7 @@ impl Scheduler {
     pub fn hold(&mut self, ask: &Ask, count: usize, now: Timestamp) {
         let (queue, places) = (&ask.queue, ask.places.min(count));
         self.held.add(queue, places, now);
+        self.leased_at = now;
         self.ahead.add(queue, count - places);
         self.live_calls_since_replay = match queue.is_replay {
             true => 0,
@@ -376,8 +381,10 @@ fn next_slot(time: Timestamp) -> Timestamp {
 }
 
 /// When to read the state again, if it is what holds the work back.
-fn next_look(state: &TargetState) -> Timestamp {
-    let (soonest, latest) = (state.now + LOOK_AGAIN, state.now + LOOK_AGAIN_IF_HALTED);
+fn next_look(state: &TargetState, leased_at: Timestamp) -> Timestamp {
+    let waited = state.now.duration_since(leased_at);
+    let soonest = state.now + (waited / 2).clamp(LOOK_AGAIN, LOOK_AGAIN_AT_LATEST);
+    let latest = state.now + LOOK_AGAIN_IF_HALTED;
     match state.next_call_at {
         _ if state.is_halted => latest,
         Some(time) => (time - HORIZON / 2).clamp(soonest, latest),

@@ -1,6 +1,6 @@
 //! A real Postgres, whose statements take no time on the simulation's clock.
 
-use super::World;
+use super::{START, World};
 use hookline_pipeline::Pipeline;
 use hookline_store::{Store, VirtualTime};
 use hookline_tests::Postgres;
@@ -15,6 +15,30 @@ static SOCKETS: LazyLock<Runtime> = LazyLock::new(|| {
     builder.worker_threads(1).enable_all().build().unwrap()
 });
 
+const SETTINGS: &[&str] = &[
+    "fsync=off",
+    "full_page_writes=off",
+    "autovacuum=off",
+    "max_connections=10",
+    "shared_buffers=64MB",
+];
+
+/// A stopped server with the schema, which each simulation copies.
+static TEMPLATE: LazyLock<Postgres> = LazyLock::new(|| {
+    in_real_time(async || {
+        let mut server = Postgres::start_with(SETTINGS).await;
+        let time = VirtualTime::new(SOCKETS.handle().clone(), || START);
+        let store = open(&server).with_virtual_time(time);
+        store.migrate().await.unwrap();
+        server.stop().await;
+        server
+    })
+});
+
+fn open(server: &Postgres) -> Store {
+    Store::open(&server.url(), "default", "shop", 1).unwrap()
+}
+
 /// Each simulation has a server to itself, without autovacuum. Otherwise the order of rows on their
 /// pages would depend on what else was running.
 pub struct Database {
@@ -26,15 +50,10 @@ pub struct Database {
 
 impl Database {
     pub fn start(world: Arc<World>) -> Self {
-        let settings = [
-            "fsync=off",
-            "autovacuum=off",
-            "max_connections=10",
-            "shared_buffers=64MB",
-        ];
+        let template = &*TEMPLATE;
         let (server, store, inspector) = in_real_time(async || {
-            let server = Postgres::start_with(&settings).await;
-            let store = Store::open(&server.url(), "default", "shop", 1).unwrap();
+            let server = template.start_copy(SETTINGS).await;
+            let store = open(&server);
             let inspector = server.connect().await;
             (server, store, inspector)
         });
@@ -63,12 +82,12 @@ impl Database {
         VirtualTime::new(SOCKETS.handle().clone(), move || world.timestamp())
     }
 
-    /// Migrates, and records the spec, as the operator does.
-    pub fn prepare(&self, pipeline: &Pipeline) {
+    /// Records the spec, as the operator does.
+    pub fn apply(&self, pipeline: &Pipeline) {
         let now = self.world.timestamp();
         let time = VirtualTime::new(SOCKETS.handle().clone(), move || now);
         let store = self.store.with_virtual_time(time);
-        in_real_time(async || hookline_context::prepare(&store, pipeline).await).unwrap();
+        in_real_time(async || hookline_context::apply(&store, pipeline).await).unwrap();
     }
 
     /// Looks at the tables.

@@ -11,10 +11,11 @@ pub use machine::Machine;
 pub use targets::{Ailment, Answer, Victims};
 
 use crate::dice::Dice;
-use crate::history::{History, Time};
+use crate::history::{History, Scope, Time};
 use hookline_store::{Loss, Trip};
 use hookline_tests::millis;
 use jiff::Timestamp;
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 use tokio::time::Instant;
@@ -32,7 +33,8 @@ pub struct World {
 /// How well things work.
 #[derive(Default)]
 pub struct Weather {
-    pub ailments: Vec<Ailment>,
+    /// Each with a number that grows from one to the next.
+    pub ailments: BTreeMap<Scope, Vec<(usize, Ailment)>>,
     pub hints: HintWeather,
     /// The longest that a statement takes each way, in milliseconds.
     pub postgres_distance: u64,

@@ -6,7 +6,7 @@ use crate::spec::{CRM, EDITION, ERP};
 use axum::http::{HeaderMap, Request, StatusCode};
 use bytes::Bytes;
 use hookline_worker::{Failure, Reply};
-use std::{future::pending, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, future::pending, sync::Arc, time::Duration};
 use tokio::time::sleep;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -84,12 +84,15 @@ fn scramble(id: EventId) -> u64 {
 }
 
 impl World {
-    /// The ailments that a call in this scope would meet now.
+    /// The ailments that a call in this scope would meet now, the oldest first.
     pub fn ailments_of(&self, scope: Scope) -> Vec<Ailment> {
         let (scopes, now) = (scope.and_wider(), self.now());
-        let mut ailments = self.weather().ailments.clone();
-        ailments.retain(|it| now < it.until && scopes.contains(&it.scope));
-        ailments
+        let weather = self.weather();
+        let of_scopes = scopes.iter().filter_map(|it| weather.ailments.get(it));
+        let current = of_scopes.flatten().filter(|(_, it)| now < it.until);
+        BTreeMap::from_iter(current.copied())
+            .into_values()
+            .collect()
     }
 
     fn answer_for(&self, scope: Scope, id: EventId) -> Answer {

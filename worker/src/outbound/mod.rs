@@ -55,7 +55,10 @@ impl Network {
     pub fn new(allow_loopback: bool) -> Self {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-        let guard = Guard { allow_loopback };
+        Self::trusting(roots, Guard { allow_loopback })
+    }
+
+    fn trusting(roots: RootCertStore, guard: Guard) -> Self {
         Self {
             guard,
             route: Route::from_environment(guard),
@@ -66,9 +69,10 @@ impl Network {
 
     /// Its requests go to the simulator, and open no connection.
     pub fn simulated(simulator: Arc<dyn Simulator>) -> Self {
+        let allow_loopback = false;
         Self {
             simulator: Some(simulator),
-            ..Self::new(false)
+            ..Self::trusting(RootCertStore::empty(), Guard { allow_loopback })
         }
     }
 
