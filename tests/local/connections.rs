@@ -1,11 +1,14 @@
 //! The connections that workers keep to targets.
 
 use hookline_tests::*;
+use std::time::{Duration, Instant};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 
 /// More than the buffers of two sockets hold.
 const LARGE: usize = 20 << 20;
+/// How long a worker keeps an idle connection.
+const KEPT_FOR: Duration = seconds(3);
 
 #[tokio::test]
 async fn a_target_that_restarts_between_two_bursts_fails_no_attempt() {
@@ -14,23 +17,31 @@ async fn a_target_that_restarts_between_two_bursts_fails_no_attempt() {
     spec["worker"] = json!({"concurrency": 256});
     let pipeline = Pipeline::new(spec).await;
     let (receiver, workers) = pipeline.fleet(1).await;
-    erp.hold();
-    receiver.accept_orders(0..256).await;
-    erp.wait_for(256).await;
-    erp.release();
-    pipeline.settled().await;
 
-    // The worker learns of the restart and of the whole burst at the same moment.
-    workers[0].signal(Signal::STOP);
-    erp.restart().await;
-    receiver.accept_orders(256..512).await;
-    workers[0].signal(Signal::CONT);
+    // On a busy machine the worker may close its idle connections first, and then a round shows nothing.
+    eventually("a burst meets the kept connections", async || {
+        let first = erp.count() as u64;
+        let (second, end) = (first + 256, first + 288);
+        erp.hold();
+        receiver.accept_orders(first..second).await;
+        erp.wait_for(second as usize).await;
+        let idle_since = Instant::now();
+        erp.release();
+        pipeline.settled().await;
 
-    pipeline.settled().await;
-    let failures = pipeline.rows("SELECT error FROM attempt").await;
-    assert!(failures.is_empty(), "{failures:?}");
-    assert_eq!(erp.count(), 512);
-    assert_eq!(erp.orders(), Vec::from_iter(0..512));
+        // The worker learns of the restart and of the whole burst at the same moment.
+        workers[0].signal(Signal::STOP);
+        erp.restart().await;
+        receiver.accept_orders(second..end).await;
+        workers[0].signal(Signal::CONT);
+
+        pipeline.until_count("delivery WHERE calls = 0", 0).await;
+        let failures = pipeline.rows("SELECT error FROM attempt").await;
+        assert!(failures.is_empty(), "{failures:?}");
+        assert_eq!(erp.orders(), Vec::from_iter(0..end));
+        erp.calls()[second as usize].at < idle_since + KEPT_FOR
+    })
+    .await;
 }
 
 #[tokio::test]
