@@ -123,8 +123,9 @@ fn limits(target: &Target, status: &TargetStatus, flow: &Flow) -> Vec<Waiting> {
     if status.rate_limited {
         limits.push(Waiting::RateLimit);
     }
-    // From three quarters on, the scheduler keeps the remaining places for other traffic.
-    if 4 * status.in_flight >= 3 * u64::from(target.max_concurrency) {
+    // The scheduler keeps the last quarter of the places, and at least two, for other traffic.
+    let places = u64::from(target.max_concurrency);
+    if status.in_flight > 0 && status.in_flight + (places / 4).max(2) >= places {
         limits.push(Waiting::MaxConcurrency);
     }
     if flow.account_places.is_some_and(|it| it <= status.in_flight) {

@@ -171,6 +171,31 @@ impl Blame {
         self.owners_succeeded_at.get(&queue.owner()).copied()
     }
 
+    /// Whether this worker has seen the queue's account succeed, and no other.
+    pub(crate) fn is_only_owner(&self, queue: &Queue) -> bool {
+        self.owners_succeeded_at.len() == 1 && self.owner_succeeded_at(queue).is_some()
+    }
+
+    /// Whether the target has asked for no calls, or the last one could not reach it.
+    pub(crate) fn is_target_at_fault(&self, now: Timestamp) -> bool {
+        let Some(target) = self.streak(&Scope::TARGET) else {
+            return false;
+        };
+        // A call that cannot connect adds to no streak but the target's.
+        let of_queues = self.streaks().filter(|it| it.scope.is_narrowest());
+        let last_answered_at = of_queues.filter_map(|it| it.failed_at).max();
+        target.waits_until(now).is_some() || target.failed_at > last_answered_at
+    }
+
+    /// How many accounts and topics have begun to fail since the scope's last success.
+    pub(crate) fn count_begun_within(&self, scope: &Scope) -> usize {
+        let since = self.streak(scope).and_then(|it| it.since);
+        let within = self.streaks().filter(|it| scope.contains(&it.scope));
+        within
+            .filter(|it| it.scope.is_narrowest() && it.is_failing() && it.since >= since)
+            .count()
+    }
+
     pub fn succeeded(&mut self, queue: &Queue, now: Timestamp) {
         self.succeeded_at = Some(now);
         self.owners_succeeded_at.insert(queue.owner(), now);

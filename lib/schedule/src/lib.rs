@@ -17,6 +17,7 @@ mod queue;
 mod scheduler;
 mod scope;
 mod streak;
+mod untested;
 
 pub use blame::{Blame, Breaker, CallFailure, Gate, Pause};
 pub use held::Holdings;

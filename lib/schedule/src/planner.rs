@@ -5,7 +5,7 @@ use crate::ahead::Ahead;
 use crate::pace::{self, AccountPace, HORIZON};
 use crate::places::{Full, Places};
 use crate::probe::Candidate;
-use crate::{Ask, Blame, Gate, Limits, Queue, Scope};
+use crate::{Ask, Blame, Gate, Limits, Queue, Scope, untested};
 use hashbrown::{HashMap, HashSet};
 use jiff::Timestamp;
 use std::time::Duration;
@@ -42,8 +42,28 @@ impl Asked {
 
 impl Planner<'_> {
     /// Asks for one call of the first candidate that has room, and returns the scope that it probes.
+    /// Queues that are [`untested`] come along.
     pub fn ask_for_probe(&mut self, candidates: Vec<Candidate>) -> Option<Scope> {
-        for Candidate { queue, scope, .. } in candidates {
+        let untested = untested::queues(&candidates, self.blame, self.now);
+        let place = self.asked.asks.len();
+        let mut candidates = candidates.into_iter().map(|it| (it.queue, it.scope));
+        let scope = self.ask_in_pause(&mut candidates)?;
+
+        let is_idle = |(queue, _): &(Queue, Scope)| !self.places.has_calls_for(queue);
+        let mut untested = Vec::from_iter(untested.into_iter().filter(is_idle)).into_iter();
+        for _ in 0..untested::MOST_PER_PROBE {
+            if self.ask_in_pause(&mut untested).is_none() {
+                break;
+            }
+        }
+        // The probe is a plan's last ask.
+        self.asked.asks[place..].rotate_left(1);
+        Some(scope)
+    }
+
+    /// Asks for one call of the next queue that has room, and returns its paused scope.
+    fn ask_in_pause(&mut self, queues: &mut impl Iterator<Item = (Queue, Scope)>) -> Option<Scope> {
+        for (queue, scope) in queues {
             match self.places.room_for(&queue) {
                 Ok(_) if self.places.may_probe(&queue, &scope) && self.paced_room(&queue) > 0 => {
                     self.ask(&queue, 1);

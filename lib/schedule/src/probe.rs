@@ -49,6 +49,12 @@ pub struct Candidate {
 }
 
 impl Candidate {
+    /// Whether only the failures of others have paused it.
+    pub fn is_untested(&self) -> bool {
+        let is_plain = !self.queue.is_retry && !self.queue.is_replay;
+        is_plain && self.scope.account.is_none() && self.failed_at.is_none()
+    }
+
     /// The lowest is a new event of an account that has not failed. Of those the newest goes first,
     /// since it alone can still be in time.
     fn staleness(&self) -> impl Ord + use<> {

@@ -36,6 +36,11 @@ impl Scope {
         *self == Self::TARGET
     }
 
+    /// Whether it is one topic of one account.
+    pub fn is_narrowest(&self) -> bool {
+        self.account.is_some() && self.topic.is_some()
+    }
+
     /// Whether all of `other` lies within this scope.
     pub fn contains(&self, other: &Self) -> bool {
         let has_account = self.account.is_none() || self.account == other.account;

@@ -104,6 +104,8 @@ impl Look<'_> {
         target.suspend
             || all.in_flight >= places
             || is_full(all.in_flight, Some(target.max_concurrency))
+            // The last place is kept for another account.
+            || owner.in_flight > 0 && is_full(all.in_flight + 1, Some(target.max_concurrency))
             || is_full(owner.in_flight, target.per_account.max_concurrency)
             || is_paced(all.started_at, target.rate_limit)
             || is_paced(owner.started_at, target.per_account.rate_limit)

@@ -38,13 +38,15 @@ fn large_share_of_failures_on_default_settings() {
     most_events_fail(3000, Spec::erp(json!({})), seconds(3 * 3600));
 }
 
-fn outage(shops: u64, answer: Answer) {
+/// Each shop has `each` events waiting, in three topics if there are that many.
+fn outage(shops: u64, each: u64, answer: Answer) {
     simulate(
         1,
         Spec::erp(json!({"retry": {"maxAttempts": 3}})),
         async |sim| {
             sim.ail(Scope::all(ERP), Victims::All, answer);
-            let events = (0..2 * shops).map(|n| Event::of(1 + n / 2).topic(TOPICS[n as usize % 3]));
+            let events =
+                (0..each * shops).map(|n| Event::of(1 + n / each).topic(TOPICS[n as usize % 3]));
             sim.send(events).await;
             sim.pass(seconds(35)).await;
             let at_first = sim.calls();
@@ -59,6 +61,8 @@ fn outage(shops: u64, answer: Answer) {
             println!(
                 "{shops} shops get {answer:?}: {at_first} calls in 35 s, then {rate} a second; drained in {took:?}"
             );
+            // Those that two workers make at once, and 70 probes.
+            assert!(at_first < 260, "{at_first} calls at first");
             assert!(rate <= 2.1, "{rate} calls a second");
             assert_eq!(sim.dead_letters(), 0);
         },
@@ -67,8 +71,8 @@ fn outage(shops: u64, answer: Answer) {
 
 #[test]
 fn an_outage_gets_two_calls_a_second_and_drains_by_itself() {
-    outage(200, Answer::Status(503));
-    outage(200, Answer::Refused);
+    outage(20, 18, Answer::Status(503));
+    outage(100, 2, Answer::Refused);
 }
 
 #[test]
@@ -82,9 +86,31 @@ fn large_outage() {
         Answer::Status(401),
         wait,
     ] {
-        outage(5000, answer);
+        outage(5000, 2, answer);
     }
-    outage(10_000, Answer::Status(503));
+    outage(10_000, 2, Answer::Status(503));
+}
+
+/// Shops come one after another, so at first each may be the healthy one.
+#[test]
+#[ignore = "make soak runs it"]
+fn large_outage_that_shops_join() {
+    simulate(1, Spec::erp(json!({})), async |sim| {
+        sim.ail(Scope::all(ERP), Victims::All, Answer::Status(503));
+        for second in 0..50 {
+            sim.send((1..=100).map(|n| Event::of(100 * second + n)))
+                .await;
+            sim.pass(seconds(1)).await;
+        }
+        let at_first = sim.calls();
+        sim.pass(seconds(20)).await;
+        let rate = (sim.calls() - at_first) as f64 / 20.0;
+        println!("5000 shops join an outage: {at_first} calls in 50 s, then {rate} a second");
+        assert!(at_first <= 1100 && rate <= 2.1);
+        sim.heal();
+        sim.drain(seconds(120)).await;
+        assert_eq!(sim.dead_letters(), 0);
+    });
 }
 
 #[test]

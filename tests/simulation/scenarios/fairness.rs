@@ -105,7 +105,8 @@ fn a_replay_fails(backlog: usize, answers: &[Answer]) {
 
 #[test]
 fn a_failing_shop_holds_up_no_other() {
-    one_shop_fails(1000, &FAILURES);
+    let answers = [Answer::Status(500), Answer::Status(401), Answer::Hangs];
+    one_shop_fails(1000, &answers);
 }
 
 #[test]
@@ -156,12 +157,12 @@ fn a_new_shop_wins_a_probe(have_succeeded: bool) {
         sim.pass(seconds(3)).await;
         sim.send((1..=450).map(Event::of)).await;
         let mut ids = Vec::new();
-        for second in 0..30 {
+        for second in 0..15 {
             sim.send((0..20).map(|n| Event::of(1 + (20 * second + n) % 450)))
                 .await;
             sim.send([Event::of(451 + second)]).await;
             sim.pass(millis(100)).await;
-            if second % 10 == 7 {
+            if second % 5 == 4 {
                 ids.extend(sim.send([Event::of(1000 + second)]).await);
             }
             sim.pass(millis(900)).await;
@@ -176,6 +177,48 @@ fn a_new_shop_wins_a_probe(have_succeeded: bool) {
 fn amid_hundreds_of_failing_shops_a_new_one_is_called_in_time() {
     a_new_shop_wins_a_probe(false);
     a_new_shop_wins_a_probe(true);
+}
+
+/// Each second `rate` more shops begin to fail. Each healthy shop is new, and another of those comes
+/// just after it, so nothing sets it apart.
+fn failing_shops_join(rate: u64, topics: usize, answer: Answer, time: u64) {
+    simulate(1, Spec::erp(json!({})), async |sim| {
+        let event = |shop| Event::of(shop).topic(TOPICS[shop as usize % topics]);
+        let mut ids = Vec::new();
+        for second in 0..time {
+            if second % 8 == 7 {
+                ids.extend(sim.send([event(100_000 + second)]).await);
+                sim.pass(millis(1)).await;
+            }
+            let shops = second * rate + 1..=(second + 1) * rate;
+            for shop in shops.clone() {
+                sim.ail(Scope::all(ERP).shop(shop), Victims::All, answer);
+            }
+            sim.send(shops.map(event)).await;
+            sim.pass(seconds(1)).await;
+        }
+        let what = format!("{rate} more shops a second get {answer:?} in {topics} topics");
+        sim.waits(ERP, &ids).assert_in_time(&what);
+        assert_eq!(sim.dead_letters(), 0);
+    });
+}
+
+#[test]
+fn a_healthy_shop_is_called_while_failing_ones_join_faster_than_probes() {
+    failing_shops_join(10, 1, Answer::Status(401), 22);
+}
+
+#[test]
+#[ignore = "make soak runs it"]
+fn large_numbers_of_failing_shops_join() {
+    failing_shops_join(3, 1, Answer::Hangs, 102);
+    failing_shops_join(20, 3, Answer::Status(500), 62);
+    failing_shops_join(80, 1, Answer::Status(401), 30);
+}
+
+#[test]
+fn a_retry_after_for_one_shop_holds_up_no_other() {
+    one_shop_fails(1000, &[Answer::RetryAfter(seconds(20))]);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use crate::history::Scope;
 use crate::run::simulate;
 use crate::spec::{CRM, ERP, Spec};
-use crate::traffic::Event;
+use crate::traffic::{Event, TOPICS};
 use crate::world::{Answer, Victims};
 use hookline_tests::{json, millis, seconds};
 
@@ -103,6 +103,25 @@ fn shops_that_hang_leave_some_of_a_small_max_concurrency() {
         sim.pass(seconds(5)).await;
         sim.waits(ERP, &ids).assert_in_time("within 16 places");
     });
+}
+
+#[test]
+fn a_shop_that_hangs_leaves_one_of_four_places() {
+    for (topics, has_succeeded) in [(1, false), (3, true)] {
+        let settings = json!({"maxConcurrency": 4, "timeout": "10s"});
+        simulate(1, Spec::erp(settings), async |sim| {
+            if has_succeeded {
+                sim.send((0..20).map(|n| Event::of(1 + n % 2))).await;
+                sim.drain(seconds(5)).await;
+            }
+            sim.ail(Scope::all(ERP).shop(1), Victims::All, Answer::Hangs);
+            sim.send((0..100).map(|n| Event::of(1).topic(TOPICS[n % topics])))
+                .await;
+            sim.pass(millis(300)).await;
+            let ids = sim.trickle(36, 999, |_| Event::of(2)).await;
+            sim.waits(ERP, &ids).assert_prompt("within 4 places");
+        });
+    }
 }
 
 #[test]

@@ -52,6 +52,8 @@ struct Applicant {
     /// Another worker has calls for its account and topic.
     is_called_elsewhere: bool,
     call: Call,
+    /// No other account has been seen to succeed, and its own has.
+    is_only_owner: bool,
     standing: Standing,
 }
 
@@ -148,6 +150,7 @@ impl<'a> Places<'a> {
                 0 => Call::First,
                 _ => Call::Further,
             },
+            is_only_owner: self.blame.is_only_owner(queue),
             standing: self.standing(queue),
         }
     }
@@ -193,6 +196,11 @@ impl<'a> Places<'a> {
         scope.is_target()
             || held < self.state.max_concurrency.div_ceil(2)
             || is_sound() && self.free_in_target() > 1
+    }
+
+    /// Whether a call for the queue's account and topic is in flight or planned.
+    pub fn has_calls_for(&self, queue: &Queue) -> bool {
+        self.held_by_all(&Holder::Scope(queue.narrowest_scope())) > 0
     }
 
     pub fn occupy(&mut self, queue: &Queue, count: usize) {

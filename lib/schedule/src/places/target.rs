@@ -18,11 +18,7 @@ const KEPT_FROM_FAILING: usize = 4;
 
 /// The places that are kept from the further calls of queues that are not sound.
 fn kept_for_sound(limit: usize) -> usize {
-    match limit {
-        // A small limit has little to spare.
-        ..16 => limit / 8,
-        _ => limit / 4,
-    }
+    (limit / 4).max(2).min(limit / 2)
 }
 
 impl Places<'_> {
@@ -80,9 +76,22 @@ impl Places<'_> {
             (share_of(&applicant.owner, ACCOUNT_WEIGHT), Full::Queue),
             (of_replays, Full::Queue),
             unkept,
+            (self.room_before_last(applicant), Full::Queue),
             (of_failing, Full::Queue),
             (self.room_to_prove(applicant), Full::TopicButForSound),
         ])
+    }
+
+    /// However small the limit, its last place is kept for an account that has no call in flight.
+    /// Where there is only one account, it is kept for a topic that has none.
+    fn room_before_last(&self, applicant: &Applicant) -> usize {
+        let has_no_calls = match applicant.is_only_owner {
+            true => applicant.call == Call::First,
+            false => self.held_by_all(&applicant.owner) == 0,
+        };
+        let is_further_replay = applicant.is_replay && self.held_by_all(&Holder::Replays) > 0;
+        let first = usize::from(has_no_calls && !is_further_replay);
+        self.free_in_target().saturating_sub(1).max(first)
     }
 
     /// The first calls of many accounts that hang must not fill their topic's share. If it is calls

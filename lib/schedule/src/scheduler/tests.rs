@@ -185,7 +185,7 @@ fn accounts_that_fail_leave_a_quarter_of_max_concurrency() {
         breaker: None,
         ..LIMITS
     };
-    for (accounts, max_concurrency, taken) in [(1, 1, 1), (1, 4, 3), (100, 16, 12)] {
+    for (accounts, max_concurrency, taken) in [(1, 1, 1), (100, 4, 3), (100, 16, 12)] {
         let mut scheduler = scheduler(limits, max_concurrency);
         for shop in 0..accounts {
             let queue = Queue::live(&shop.to_string(), "x");
@@ -237,6 +237,68 @@ fn a_replay_gets_little_beside_live_events_but_never_nothing() {
         scheduler.release(&plan.asks[0].queue);
     }
     assert_eq!(replayed, 10);
+}
+
+#[test]
+fn one_account_never_takes_the_last_place() {
+    for max_concurrency in 2..=9 {
+        for (topics, has_succeeded) in [(1, false), (1, true), (20, false), (20, true)] {
+            let mut scheduler = scheduler(LIMITS, max_concurrency);
+            if has_succeeded {
+                scheduler.succeeded(&Queue::live("a", "0"), NOW);
+                scheduler.succeeded(&Queue::live("b", "0"), NOW);
+            }
+            (0..topics).for_each(|topic| backlog(&mut scheduler, "a", &topic.to_string()));
+            let now = hang(&mut scheduler, 0);
+            arrive(&mut scheduler, "b", "0");
+            let calls = total(&lease_at(&mut scheduler, now));
+            assert_eq!(calls, 1, "{max_concurrency} places, {topics} topics");
+        }
+    }
+}
+
+#[test]
+fn one_topic_of_the_only_account_never_takes_the_last_place() {
+    for max_concurrency in 2..=9 {
+        let mut scheduler = scheduler(LIMITS, max_concurrency);
+        scheduler.succeeded(&Queue::live("a", "x"), NOW);
+        backlog(&mut scheduler, "a", "x");
+        let now = hang(&mut scheduler, 0);
+        arrive(&mut scheduler, "a", "y");
+        assert_eq!(total(&lease_at(&mut scheduler, now)), 1);
+    }
+}
+
+#[test]
+fn untested_accounts_come_along_with_a_probe_unless_it_is_an_outage() {
+    let answered = CallFailure {
+        is_first: true,
+        ..CallFailure::default()
+    };
+    let refused = CallFailure {
+        is_unreachable: true,
+        ..answered.clone()
+    };
+    let told_to_wait = CallFailure {
+        retry_after: Some(Duration::from_secs(20)),
+        ..answered.clone()
+    };
+    for (failure, failed, waiting, calls) in [
+        (&answered, 5, 10, 10),
+        (&answered, 900, 100, 51),
+        (&answered, 901, 100, 1),
+        (&answered, 5, 5000, 1),
+        (&refused, 5, 10, 1),
+        (&told_to_wait, 5, 10, 1),
+    ] {
+        let mut scheduler = scheduler(LIMITS, 256);
+        for shop in 0..failed {
+            scheduler.failed(&Queue::live(&format!("bad{shop}"), "x"), failure, NOW);
+        }
+        (0..waiting).for_each(|shop| arrive(&mut scheduler, &shop.to_string(), "x"));
+        let plan = scheduler.plan(0, true, NOW);
+        assert_eq!(total(&plan), calls, "{failed} failed and {waiting} wait");
+    }
 }
 
 #[test]
@@ -308,7 +370,8 @@ fn among_many_failing_accounts_one_that_has_succeeded_probes_first() {
     (0..5).for_each(|shop| scheduler.failed(&Queue::live(&shop.to_string(), "x"), &failure, NOW));
     backlog(&mut scheduler, "sound", "x");
     (5..500).for_each(|shop| arrive(&mut scheduler, &shop.to_string(), "x"));
-    assert_eq!(&*lease(&mut scheduler).asks[0].queue.account, "sound");
+    let probe = lease(&mut scheduler).asks.pop().unwrap();
+    assert_eq!(&*probe.queue.account, "sound");
 }
 
 #[test]
