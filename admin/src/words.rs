@@ -101,6 +101,16 @@ pub fn undelivered(event: &Event) -> Option<&'static str> {
     event.deliveries.is_empty().then_some(why)
 }
 
+/// `~1,200` for a count that may come from a sample.
+pub fn approximate(count: u64, may_be_estimated: bool) -> String {
+    let mark = if may_be_estimated && count > 0 {
+        "~"
+    } else {
+        ""
+    };
+    format!("{mark}{}", number(count))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

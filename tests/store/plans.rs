@@ -5,7 +5,7 @@
 
 use crate::rig::{Rig, update};
 use crate::worker::{Worker, ids, new_orders};
-use hookline_store::Admission;
+use hookline_store::{Admission, admin::Filter};
 use hookline_tests::*;
 use std::collections::BTreeMap;
 
@@ -169,17 +169,13 @@ async fn measure_status(rig: &Rig) -> Pages {
 async fn the_depth_reads_no_more_of_a_larger_backlog() {
     let mut rig = Rig::unprepared(json!({})).await;
     let _server = move_to_metered_server(&mut rig).await;
-    // Many targets share what a reading counts exactly, and sparse pages make the table large enough
-    // to be sampled. So tens of thousands of rows stand for millions.
-    let setup =
-        "INSERT INTO target SELECT (jsonb_populate_record(t, jsonb_build_object('name', n))).*
-                 FROM target t, generate_series(1, 99) n;
-                 ALTER TABLE delivery SET (fillfactor = 10)";
+    // Sparse pages make the table large enough to be sampled, so thousands of rows stand for millions.
+    let setup = "ALTER TABLE delivery SET (fillfactor = 10)";
     rig.db.execute(setup).await;
     rig.orders([1]).await;
 
     let mut costs = Vec::new();
-    for (first, last) in [(2, 16_000), (16_001, 64_000)] {
+    for (first, last) in [(2, 6_000), (6_001, 24_000)] {
         let backlog = format!(
             "INSERT INTO delivery (event_id, target, account, topic, queued_at, due_at, body_size)
              SELECT n, target, account, topic, queued_at, due_at, body_size
@@ -189,4 +185,50 @@ async fn the_depth_reads_no_more_of_a_larger_backlog() {
         costs.push(measure_status(&rig).await);
     }
     assert_no_growth(&costs[0], &costs[1]);
+}
+
+#[tokio::test]
+async fn status_and_causes_read_no_more_of_more_dead_letters() {
+    let mut rig = Rig::unprepared(json!({})).await;
+    let _server = move_to_metered_server(&mut rig).await;
+    let setup = "ALTER TABLE dead_letter SET (fillfactor = 10)";
+    rig.db.execute(setup).await;
+    let all = Filter {
+        limit: 20,
+        ..Filter::default()
+    };
+
+    let mut costs = Vec::new();
+    for (first, last) in [(1, 6_000), (6_001, 24_000)] {
+        let letters = format!(
+            "INSERT INTO dead_letter (event_id, received_at, failed_at, target, source, topic, account, reason, error, cause)
+             SELECT n, now(), now(), 'erp', 'shopify', 'orders/create', '', 'Rejected', cause, cause
+             FROM generate_series({first}, {last}) n,
+                  LATERAL (SELECT CASE WHEN n <= 3 THEN 'HTTP 400' ELSE 'HTTP 422' END AS cause) it"
+        );
+        rig.db.execute(&letters).await;
+        let is_near = |count: u64| count.abs_diff(last) < last / 10;
+        let mut meter = Meter::start(&rig).await;
+        for _ in 0..2 {
+            let erp = rig.status(&[]).await.unwrap().targets.remove(0);
+            assert!(erp.estimated && is_near(erp.dead_letters), "{erp:?}");
+            meter.read("status").await;
+            let causes = rig.causes(&all).await.unwrap();
+            let [common, rare] = &causes[..] else {
+                panic!("{causes:?}");
+            };
+            assert!(common.estimated && is_near(common.count), "{common:?}");
+            assert_eq!((rare.estimated, rare.count), (false, 3));
+            meter.read("causes").await;
+        }
+        costs.push(meter.least);
+    }
+    assert_no_growth(&costs[0], &costs[1]);
+
+    let narrowed = Filter {
+        topic: Some("orders/create".into()),
+        ..all
+    };
+    let common = rig.causes(&narrowed).await.unwrap().remove(0);
+    assert_eq!((common.estimated, common.count), (false, 23_997));
 }

@@ -87,7 +87,7 @@ fn cause(it: &Cause, within: &Search, reviewable: bool) -> Markup {
         ..within.clone()
     };
     html! {
-        td.number { strong { (figure(it.count)) } }
+        td.number { strong { @if it.estimated { "~" } (figure(it.count)) } }
         td.wide { a.name href=(link(PATH, &group)) { code { (it.cause) } } small { (it.reason) } }
         td { (it.target) }
         td { (ago(it.first_seen)) }

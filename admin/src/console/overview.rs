@@ -3,7 +3,7 @@
 use super::chart::{History, Series};
 use super::visit::Visit;
 use super::widgets::{ago, badge, card, figure, maybe, table};
-use crate::words::{last_backfill, number};
+use crate::words::{approximate, last_backfill, number};
 use crate::{Admin, SourceState, Status, TargetState, error::Result};
 use axum::extract::{Query, State};
 use axum::{Extension, response::Response};
@@ -159,18 +159,19 @@ fn totals(status: &Status, points: &[Point]) -> Markup {
     let success = (delivered * 1000)
         .checked_div(calls)
         .map_or("–".into(), |it| format!("{}%", it as f64 / 10.0));
+    let about = |count| approximate(count, status.targets.iter().any(|it| it.estimated));
     let totals = [
         ("Received", number(sum(|it| it.received)), "events"),
         ("Delivered", number(delivered), "events?status=delivered"),
         ("Successful calls", success, "events?status=delivered"),
         (
             "Backlog now",
-            number(status.backlog),
+            about(status.backlog),
             "events?status=pending",
         ),
         (
             "Dead letters now",
-            number(status.dead_letters),
+            about(status.dead_letters),
             "dead-letters",
         ),
     ];
@@ -184,7 +185,7 @@ fn target(it: &TargetState) -> Markup {
         td.clip { (maybe(it.all_waited_for())) @if let Some(error) = it.failing_with() { small { (error) } } }
         td.number { @if it.estimated { "~" } (figure(it.backlog)) }
         td.number { (maybe(it.oldest_queued_at.map(ago))) }
-        td.number { (figure(it.dead_letters)) }
+        td.number { @if it.estimated && it.dead_letters > 0 { "~" } (figure(it.dead_letters)) }
         td.number { (figure(it.delivered)) }
         td.number { @if let (Some(spent), Some(limit)) = (&it.spent, &it.budget) { (spent) span.quiet { " of " (limit) } } }
     }

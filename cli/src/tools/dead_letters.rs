@@ -3,7 +3,7 @@
 use super::print::{self, Ticker, or_none};
 use super::{Client, events::attempts, list::List, selector::Selector, start_replay::Start};
 use anyhow::Result;
-use hookline_admin::words::{ago, instant, number, reviewed};
+use hookline_admin::words::{ago, approximate, instant, number, reviewed};
 use hookline_admin::{Cause, DeadLetter, ReplayRequest, ReviewRequest, Reviewed, Search};
 use hookline_crds::ReplayState;
 use hookline_store::admin::fixed_text;
@@ -95,7 +95,7 @@ async fn causes(client: &Client, search: Search) -> Result<()> {
         let rows = causes.iter().map(|it| {
             let (first, last) = (ago(it.first_seen), ago(it.last_seen));
             [
-                number(it.count),
+                approximate(it.count, it.estimated),
                 it.target.clone(),
                 it.reason.clone(),
                 first,

@@ -4,7 +4,7 @@ use super::Client;
 use super::print::{self, or_none};
 use crate::output::printable;
 use anyhow::Result;
-use hookline_admin::words::{ago, counted, instant, last_backfill, number};
+use hookline_admin::words::{ago, approximate, counted, instant, last_backfill, number};
 use hookline_admin::{Status, TroubleState};
 
 pub async fn run(client: &Client) -> Result<()> {
@@ -59,15 +59,15 @@ fn targets(status: &Status) -> String {
         "FAILING WITH",
     ];
     let rows = status.targets.iter().map(|it| {
-        let about = if it.estimated { "~" } else { "" };
+        let about = |count| approximate(count, it.estimated);
         let budget = it.spent.as_ref().zip(it.budget.as_ref());
         [
             it.name.clone(),
             it.state.clone(),
-            format!("{about}{}", number(it.backlog)),
+            about(it.backlog),
             or_none(it.oldest_queued_at.map(ago)),
             or_none(it.all_waited_for()),
-            number(it.dead_letters),
+            about(it.dead_letters),
             number(it.delivered),
             or_none(budget.map(|(spent, limit)| format!("{spent} of {limit}"))),
             or_none(it.failing_with()),

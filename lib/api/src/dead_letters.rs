@@ -38,6 +38,9 @@ pub struct Cause {
     /// Their error, with `#` for ids and numbers.
     pub cause: String,
     pub count: u64,
+    /// There were too many to count, so `count` comes from a sample.
+    #[serde(default)]
+    pub estimated: bool,
     pub first_seen: Timestamp,
     pub last_seen: Timestamp,
     /// The id of the newest.

@@ -18,6 +18,7 @@ pub enum Waiting {
     Workers,
     Budget,
     Approval,
+    EncryptionKey,
     Backoff,
     Delay,
     Entity,
@@ -37,6 +38,7 @@ impl Waiting {
             Self::Workers => "a free worker",
             Self::Budget => "room in the budget",
             Self::Approval => "approval",
+            Self::EncryptionKey => "a key that is missing from encryption.keyRefs",
             Self::Backoff => "its next attempt",
             Self::Delay => "the target's delay or debounce",
             Self::Entity => "an earlier event of its entity",
@@ -103,6 +105,9 @@ pub(crate) fn waits(target: &Target, status: &TargetStatus, flow: &Flow) -> Vec<
     for work in &status.parked {
         waits.extend(Waiting::of_parked(work.why).map(|reason| Wait::new(reason, work.since)));
     }
+    if status.without_key > 0 {
+        waits.push(Wait::new(Waiting::EncryptionKey, status.retrying_since));
+    }
     if status.retrying > 0 {
         waits.push(Wait::new(Waiting::Backoff, status.retrying_since));
     }
@@ -166,7 +171,9 @@ pub fn why_waiting(target: &TargetHealth, delivery: &OpenDelivery, now: Timestam
     if let Some(reason) = delivery.parked.and_then(Waiting::of_parked) {
         waits.push(Wait::new(reason, delivery.queued_at));
     }
-    if delivery.due_at > Some(now) {
+    if delivery.lacks_key {
+        waits.push(Wait::new(Waiting::EncryptionKey, delivery.queued_at));
+    } else if delivery.due_at > Some(now) {
         let is_untried = !delivery.queue.is_retry && !delivery.queue.is_replay;
         let reason = match is_untried && target.status.delayed > 0 {
             true => Waiting::Delay,

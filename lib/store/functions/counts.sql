@@ -3,10 +3,10 @@
 -- Each kind of row is read through an index, up to `cap` rows. Where there are more, a sample of
 -- the table's pages gives an estimate. The sample is always the same, so estimates do not jitter.
 
--- The percentage of a table that is between one and two thousand of its pages.
+-- The percentage of a table that is between five hundred and a thousand of its pages.
 CREATE FUNCTION release.sample_percent(relation regclass) RETURNS real LANGUAGE sql
 RETURN 100 / 2 ^ floor(log(2, greatest(1,
-    pg_relation_size(relation) / current_setting('block_size')::numeric / 1000)));
+    pg_relation_size(relation) / current_setting('block_size')::numeric / 500)));
 
 -- A target's deliveries by state: 'due' (leased ones too), 'later', or why they are parked.
 CREATE FUNCTION release.count_work(target_name text, cap integer) RETURNS TABLE (
@@ -36,7 +36,8 @@ BEGIN
             WHERE target = target_name AND parked = name ORDER BY queued_at LIMIT cap) oldest
     ), sample AS MATERIALIZED (
         SELECT coalesce(parked, CASE WHEN due_at > moment THEN 'later' ELSE 'due' END) AS state,
-               (count(*) * 100 / percent)::bigint AS total
+               (count(*) * 100 / percent)::bigint AS total,
+               (count(*) FILTER (WHERE calls > 0 AND parked IS NULL) * 100 / percent)::bigint AS called
         FROM delivery TABLESAMPLE SYSTEM (percent) REPEATABLE (0) WHERE target = target_name GROUP BY 1
     )
     SELECT seen.state,
@@ -44,7 +45,8 @@ BEGIN
                 ELSE greatest(cap, (SELECT total FROM sample WHERE sample.state = seen.state)) END,
            count(*) = cap AND percent < 100,
            count(*) FILTER (WHERE leased_until >= moment),
-           count(*) FILTER (WHERE calls > 0),
+           greatest(count(*) FILTER (WHERE calls > 0),
+                    CASE WHEN count(*) = cap THEN (SELECT called FROM sample WHERE sample.state = seen.state) END),
            min(queued_at),
            min(due_at) FILTER (WHERE leased_until IS NULL OR leased_until < moment),
            min(event_id) FILTER (WHERE calls > 0)
@@ -81,3 +83,62 @@ BEGIN RETURN (
             LIMIT cap) due
         LIMIT cap) counted
 ); END $$;
+
+-- The `most` largest groups of open dead letters, as `Cause` in lib/api. A null target stands for all.
+-- There are no rows if the dead letters are few enough to be grouped one by one.
+--
+-- A sample finds the large groups, and a step through the index for each finds the small ones. Groups
+-- share the rows that are counted, and the sample gives the size of those that have more.
+CREATE FUNCTION release.estimate_causes(target_name text, most integer) RETURNS SETOF json
+LANGUAGE plpgsql SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off SET jit = off AS $$
+DECLARE
+    cap integer := 5000;
+    most_steps integer := 500;
+    percent real := release.sample_percent('dead_letter');
+    first_target text COLLATE "C" := coalesce(target_name, '');
+    last_target text COLLATE "C" := coalesce(target_name, (
+        SELECT max(target) FROM dead_letter WHERE status IN ('pending_review', 'replaying')));
+BEGIN
+    PERFORM FROM dead_letter WHERE status IN ('pending_review', 'replaying') AND target BETWEEN first_target AND last_target
+    ORDER BY target, reason OFFSET cap LIMIT 1;
+    IF NOT FOUND THEN
+        RETURN;
+    END IF;
+    RETURN QUERY
+    WITH RECURSIVE letters AS NOT MATERIALIZED (
+        SELECT target, reason, hashtextextended(cause, 0) AS hash, failed_at, id, cause FROM dead_letter
+        WHERE status IN ('pending_review', 'replaying')
+    ), stepped (target, reason, hash) AS (
+        (SELECT target, reason, hash FROM letters WHERE target BETWEEN first_target AND last_target
+         ORDER BY 1, 2, 3 LIMIT 1)
+        UNION ALL
+        SELECT next.* FROM stepped s, LATERAL (
+            SELECT target, reason, hash FROM letters
+            WHERE (target, reason, hash) > (s.target, s.reason, s.hash) AND target <= last_target
+            ORDER BY 1, 2, 3 LIMIT 1) next
+    ), sampled AS (
+        SELECT target, reason, hashtextextended(cause, 0) AS hash, (count(*) * 100 / percent)::bigint AS total
+        FROM dead_letter TABLESAMPLE SYSTEM (percent) REPEATABLE (0)
+        WHERE status IN ('pending_review', 'replaying') AND target BETWEEN first_target AND last_target
+        GROUP BY 1, 2, 3 ORDER BY 4 DESC, 1, 2, 3 LIMIT most
+    ), groups AS (
+        SELECT target, reason, hash, sampled.total, cap / count(*) OVER () AS share
+        FROM (SELECT * FROM stepped LIMIT most_steps) s FULL JOIN sampled USING (target, reason, hash)
+    ), counted AS (
+        SELECT target, reason, hash, first_seen, seen = share AND (percent < 100 OR total IS NULL) AS estimated,
+               CASE WHEN seen = share THEN greatest(seen, total) ELSE seen END AS total
+        FROM groups g, LATERAL (
+            SELECT count(*) AS seen, min(failed_at) AS first_seen FROM (
+                SELECT failed_at FROM letters l
+                WHERE (l.target, l.reason, l.hash) = (g.target, g.reason, g.hash)
+                ORDER BY failed_at LIMIT share) oldest) c
+        ORDER BY total DESC, 1, 2, 3 LIMIT most
+    )
+    SELECT json_build_object(
+        'target', g.target, 'reason', g.reason, 'cause', newest.cause, 'count', total, 'estimated', estimated,
+        'firstSeen', first_seen, 'lastSeen', newest.failed_at, 'example', newest.id::text)
+    FROM counted g, LATERAL (
+        SELECT * FROM letters l WHERE (l.target, l.reason, l.hash) = (g.target, g.reason, g.hash)
+        ORDER BY failed_at DESC LIMIT 1) newest;
+END $$;

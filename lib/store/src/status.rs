@@ -42,6 +42,8 @@ pub struct TargetStatus {
     pub attended_at: Option<Timestamp>,
     /// Due later, by the target's `delay` or `debounce`.
     pub delayed: u64,
+    /// Due later, for want of an encryption key that the spec lacks.
+    pub without_key: u64,
     /// Due later for any other reason.
     pub retrying: u64,
     pub retrying_since: Option<Timestamp>,
@@ -105,6 +107,8 @@ pub struct OpenDelivery {
     pub due_at: Option<Timestamp>,
     pub parked: Option<Parked>,
     pub in_flight: bool,
+    /// It needs an encryption key that the spec lacks.
+    pub lacks_key: bool,
 }
 
 impl Store {
@@ -135,7 +139,8 @@ impl Store {
         let query = self.sql(
             "SELECT to_json(open) FROM (
                  SELECT d.target, e.account, e.topic, d.replay_id IS NOT NULL AS is_replay, d.calls > 0 AS is_retry,
-                        d.queued_at, d.due_at, d.parked, coalesce(d.leased_until >= release.now(), false) AS in_flight
+                        d.queued_at, d.due_at, d.parked, coalesce(d.leased_until >= release.now(), false) AS in_flight,
+                        release.waits_for_key(d) AS lacks_key
                  FROM hookline.delivery d JOIN hookline.event e ON e.id = d.event_id WHERE d.event_id = $1
              ) open",
         );

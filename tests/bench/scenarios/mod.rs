@@ -78,6 +78,8 @@ pub enum Scenario {
     Level,
     /// Commands, console pages and a replay, with 2 million events and 200,000 dead letters
     Toolkit,
+    /// The end of toolkit alone: status with 5 million open deliveries and 2 million dead letters
+    PileUp,
 }
 
 impl Scenario {
@@ -113,6 +115,7 @@ impl Scenario {
             Self::Standby => deployed::standby(bench).await,
             Self::Snapshot => deployed::snapshot(bench).await,
             Self::Expiry => recovery::expiry(bench).await,
+            Self::PileUp => toolkit::pile_up(bench).await,
             Self::Toolkit => toolkit::toolkit(bench).await,
             Self::Level => recovery::level(bench).await,
         }

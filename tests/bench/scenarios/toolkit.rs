@@ -84,41 +84,8 @@ pub async fn toolkit(bench: &Bench) {
     eventually_within(seconds(600), "the products are dead letters", is_done).await;
 
     let admin = format!("http://{}", rig.admin);
-    let run = async |line: &str| {
-        let arguments: Vec<_> = line.split(' ').chain(["--admin-url", &admin]).collect();
-        cli(&arguments).await.success();
-    };
-    for line in COMMANDS {
-        time(&format!("hookline {line}"), async || run(line).await).await;
-    }
-    let login = http()
-        .post(format!("{admin}/login"))
-        .header("content-type", "application/x-www-form-urlencoded");
-    let login = login
-        .body(format!("name=bench&token={ADMIN_TOKEN}"))
-        .send()
-        .await
-        .unwrap();
-    let cookie = login.headers()["set-cookie"]
-        .to_str()
-        .unwrap()
-        .split(';')
-        .next()
-        .unwrap();
-    let root = login.headers()["location"].to_str().unwrap();
-    let root = root.trim_end_matches('/');
-    for page in PAGES {
-        let get = || {
-            http()
-                .get(format!("{admin}{root}{page}"))
-                .header("cookie", cookie)
-                .send()
-        };
-        time(&format!("console {page}"), async || {
-            assert_eq!(get().await.unwrap().status(), 200)
-        })
-        .await;
-    }
+    let run = async |line: &str| command(&admin, line).await;
+    time_all(&admin, COMMANDS, PAGES, 200.0).await;
 
     picky.behave(Manner::default());
     run("dlq replay --topic products/create --yes").await;
@@ -151,9 +118,71 @@ pub async fn toolkit(bench: &Bench) {
         sample[Figure::Memory],
         Goal::AtMost(64.0),
     );
+    drop(rig);
+    pile_up(bench).await;
 }
 
-async fn time(what: &str, request: impl AsyncFn()) {
+/// The first looks at a pipeline, when a tenth of its work has piled up, and when all has.
+pub async fn pile_up(bench: &Bench) {
+    let stuck = json!({"name": "stuck", "url": "http://stuck.invalid", "topics": ["products/*"], "suspend": true});
+    let rig = Rig::start(&Case {
+        bystander: Some(stuck),
+        ..Case::new("", Load::new(100, KB))
+    })
+    .await;
+    let admin = format!("http://{}", rig.admin);
+    let all = bench.events(5_000_000);
+    for (first, last) in [(1, all / 10), (all / 10 + 1, all)] {
+        let rows = include_str!("pile_up.sql")
+            .replace("{first}", &first.to_string())
+            .replace("{last}", &last.to_string());
+        rig.pipeline.execute(&rows).await;
+        println!("{last} open deliveries and {} dead letters", last * 2 / 5);
+        time_all(&admin, &["status", "dlq"], &["/"], 50.0).await;
+    }
+}
+
+async fn command(admin: &str, line: &str) {
+    let arguments: Vec<_> = line.split(' ').chain(["--admin-url", admin]).collect();
+    cli(&arguments).await.success();
+}
+
+async fn time_all(admin: &str, commands: &[&str], pages: &[&str], most_ms: f64) {
+    for line in commands {
+        let what = format!("hookline {line}");
+        time(&what, most_ms, async || command(admin, line).await).await;
+    }
+    let login = http()
+        .post(format!("{admin}/login"))
+        .header("content-type", "application/x-www-form-urlencoded");
+    let login = login
+        .body(format!("name=bench&token={ADMIN_TOKEN}"))
+        .send()
+        .await
+        .unwrap();
+    let cookie = login.headers()["set-cookie"]
+        .to_str()
+        .unwrap()
+        .split(';')
+        .next()
+        .unwrap();
+    let root = login.headers()["location"].to_str().unwrap();
+    let root = root.trim_end_matches('/');
+    for page in pages {
+        let get = || {
+            http()
+                .get(format!("{admin}{root}{page}"))
+                .header("cookie", cookie)
+                .send()
+        };
+        time(&format!("console {page}"), most_ms, async || {
+            assert_eq!(get().await.unwrap().status(), 200)
+        })
+        .await;
+    }
+}
+
+async fn time(what: &str, most_ms: f64, request: impl AsyncFn()) {
     let mut times = Vec::new();
     for _ in 0..3 {
         let start = Instant::now();
@@ -163,6 +192,6 @@ async fn time(what: &str, request: impl AsyncFn()) {
     verdict(
         &format!("{what}, ms"),
         quantiles(times.into_iter(), [0.5])[0],
-        Goal::AtMost(200.0),
+        Goal::AtMost(most_ms),
     );
 }

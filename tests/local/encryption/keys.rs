@@ -2,6 +2,14 @@
 
 use super::*;
 
+async fn until_it_waits_for_a_key(hookline: &Hookline) {
+    eventually("status gives the key as the reason", async || {
+        let status = hookline.cli(&["status"]).await.success();
+        status.contains("EncryptionKey") && !status.contains("Backoff")
+    })
+    .await;
+}
+
 #[tokio::test]
 async fn events_wait_for_a_missing_key_at_no_cost_while_the_others_go_on() {
     let erp = Target::start().await;
@@ -20,6 +28,7 @@ async fn events_wait_for_a_missing_key_at_no_cost_while_the_others_go_on() {
     erp.wait_for_successes(1).await;
     until_keys_are(&hookline, &["Encrypting", "Missing"]).await;
     assert_eq!(troubles(&hookline).await[0], "KeyMissing");
+    until_it_waits_for_a_key(&hookline).await;
     let refusal = hookline.cli(&["events", "show", "1", "--body"]).await;
     assert!(refusal.failure().contains("not in encryption.keyRefs"));
     assert_eq!(erp.orders(), [3]);
@@ -52,6 +61,7 @@ async fn ordering_that_is_turned_on_while_a_key_is_missing_waits_for_it() {
     hookline.accept(&version(2)).await;
     let is_put_off = "delivery WHERE event_id = 2 AND due_at > queued_at + interval '2 s'";
     pipeline.until_count(is_put_off, 1).await;
+    until_it_waits_for_a_key(&hookline).await;
 
     use_keys(&mut pipeline, &["b", "a"]);
     pipeline.settled().await;

@@ -72,6 +72,7 @@ fn merged(groups: Vec<Cause>) -> Vec<Cause> {
         match merged.iter_mut().find(is_same) {
             Some(same) => {
                 same.count += group.count;
+                same.estimated |= group.estimated;
                 same.first_seen = same.first_seen.min(group.first_seen);
                 same.last_seen = same.last_seen.max(group.last_seen);
             }
@@ -104,6 +105,23 @@ impl Store {
         Ok(self.find_all(query.bind(id)).await?.pop())
     }
 
+    /// None if the filter names more than a target, or there are few enough to count.
+    async fn estimated_causes(&self, filter: &Filter) -> Result<Vec<Cause>> {
+        let but_for_target = Selector {
+            targets: None,
+            ..selector(filter)
+        };
+        let is_narrowed = filter.status.is_some() || filter.webhook_id.is_some();
+        if is_narrowed || but_for_target != Selector::default() {
+            return Ok(Vec::new());
+        }
+        let call = self
+            .call("estimate_causes")
+            .with("target_name", &filter.target)
+            .with("most", filter.limit as i32);
+        self.find_all(call.query()).await
+    }
+
     /// The largest groups.
     pub async fn causes(&self, filter: &Filter) -> Result<Vec<Cause>> {
         let text = format!(
@@ -111,7 +129,10 @@ impl Store {
                  'firstSeen', min(failed_at), 'lastSeen', max(failed_at), 'example', max(id)::text)
              {MATCHING} GROUP BY target, reason, cause ORDER BY count(*) DESC, max(id) DESC LIMIT $13 - 1"
         );
-        let groups = self.find_all(self.matching(&text, filter).await?).await?;
+        let mut groups = self.estimated_causes(filter).await?;
+        if groups.is_empty() {
+            groups = self.find_all(self.matching(&text, filter).await?).await?;
+        }
         Ok(merged(groups))
     }
 

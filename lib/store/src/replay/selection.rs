@@ -19,7 +19,7 @@ pub enum State {
 }
 
 /// `None` lets everything through.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Selector {
     pub state: State,
     /// LIKE patterns.

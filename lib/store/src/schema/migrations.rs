@@ -102,6 +102,13 @@ const MIGRATIONS: &[(i64, Change)] = &[
     (90, Change::Tables(file!("0090_answers"))),
     (91, Change::Tables(file!("0091_timing"))),
     (92, Change::Tables(file!("0092_items"))),
+    (
+        100,
+        Change::Index {
+            name: "dead_letter_by_cause",
+            sql: file!("0100_dead_letter_by_cause"),
+        },
+    ),
     (130, Change::Tables(file!("0130_people"))),
 ];
 
