@@ -54,6 +54,9 @@ impl Places<'_> {
             true => share_of(&Holder::Replays, REPLAY_WEIGHT),
             false => free,
         };
+        // With no other account to leave places to, each topic gets its first call.
+        let is_owed_one = applicant.is_only_owner && call == Call::First;
+        let of_account = share_of(&applicant.owner, ACCOUNT_WEIGHT).max(is_owed_one.into());
         let has_calls = applicant.calls > 0 || applicant.is_called_elsewhere;
         let is_sound = applicant.standing == Standing::Sound;
         let unkept_for_sound = Call::Further.room(free, kept_for_sound(limit));
@@ -73,7 +76,7 @@ impl Places<'_> {
         };
         least([
             (share_of(&applicant.topic, TOPIC_WEIGHT), call.full_topic()),
-            (share_of(&applicant.owner, ACCOUNT_WEIGHT), Full::Queue),
+            (of_account, Full::Queue),
             (of_replays, Full::Queue),
             unkept,
             (self.room_before_last(applicant), Full::Queue),
