@@ -72,7 +72,7 @@ fn outage(shops: u64, each: u64, answer: Answer) {
 #[test]
 fn an_outage_gets_two_calls_a_second_and_drains_by_itself() {
     outage(20, 18, Answer::Status(503));
-    outage(100, 2, Answer::Refused);
+    outage(150, 2, Answer::Refused);
 }
 
 #[test]
