@@ -104,6 +104,18 @@ async fn an_index_build_that_was_cut_short_starts_again() {
 }
 
 #[tokio::test]
+async fn an_index_build_lifts_its_time_limit_without_changing_the_session() {
+    const CHECK: Migration = Migration::Index {
+        name: "none",
+        sql: "DO $$ BEGIN ASSERT (SELECT setting = '0' AND source = 'client'
+              FROM pg_settings WHERE name = 'statement_timeout'); END $$",
+    };
+    let rig = Rig::new().await;
+    rig.live().migrate_with(&[(900, CHECK)]).await.unwrap();
+    assert!(is_applied(&rig).await);
+}
+
+#[tokio::test]
 async fn a_killed_rewrite_keeps_its_batches_and_changes_each_row_once() {
     const REWRITE: &str = "
         UPDATE work SET times = times + 1, is_done = true

@@ -26,6 +26,12 @@ impl Hosts {
         Ok(Self(hosts))
     }
 
+    /// The limit is lifted at start-up, since a `SET` would stay with a pooler's connection.
+    pub fn without_statement_timeout(&self) -> Self {
+        let lift = |host: &PgConnectOptions| host.clone().options([("statement_timeout", "0")]);
+        Self(self.0.iter().map(lift).collect())
+    }
+
     pub async fn connect(&self) -> Result<PgConnection> {
         let connection = match &self.0[..] {
             [only] => only.connect().await,

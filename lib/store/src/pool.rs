@@ -78,6 +78,15 @@ impl Pool {
         self.0.manager().hosts.connect().await
     }
 
+    /// PgBouncer refuses that, and then the role's limit holds.
+    pub async fn connect_without_statement_timeout(&self) -> Result<PgConnection> {
+        let hosts = self.0.manager().hosts.without_statement_timeout();
+        match hosts.connect().await {
+            Ok(connection) => Ok(connection),
+            Err(_) => self.connect().await,
+        }
+    }
+
     pub fn address(&self) -> String {
         self.0.manager().hosts.address()
     }

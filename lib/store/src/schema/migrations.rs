@@ -183,11 +183,8 @@ async fn build_index(upgrade: &mut Upgrade<'_>, name: &str, sql: &str) -> Result
     let is_whole = format!("SELECT FROM pg_index WHERE indexrelid = {index} AND indisvalid");
     if !upgrade.finds(&is_whole).await? {
         let drop_remains = format!("DROP INDEX CONCURRENTLY IF EXISTS hookline.{name}");
-        // A role's own limit would cancel a long build at the same point every time.
-        upgrade.statement("SET statement_timeout = 0").await?;
-        upgrade.statement(&drop_remains).await?;
-        upgrade.statement(sql).await?;
-        upgrade.statement("RESET statement_timeout").await?;
+        upgrade.long_statement(&drop_remains).await?;
+        upgrade.long_statement(sql).await?;
     }
     Ok(())
 }

@@ -95,6 +95,18 @@ impl<'a> Upgrade<'a> {
         .await
     }
 
+    /// The same, free of the role's time limit, which would cancel it at the same point every time.
+    pub async fn long_statement(&mut self, sql: &str) -> Result<()> {
+        let store = self.store;
+        let connect = store.pool.connect_without_statement_timeout();
+        let unlimited = within(store, store.timeout, connect).await?;
+        let usual = std::mem::replace(&mut self.db, unlimited);
+        let result = self.statement(sql).await;
+        let unlimited = std::mem::replace(&mut self.db, usual);
+        result?;
+        within(store, store.timeout, async { Ok(unlimited.close().await?) }).await
+    }
+
     /// Whether `query` gives a row.
     pub async fn finds(&mut self, query: &str) -> Result<bool> {
         Ok(self.statement(query).await? > 0)
