@@ -9,6 +9,7 @@ use hookline_crds::{SecretKeyRef, ValueFrom};
 use url::Url;
 
 use crate::expression::{Expression, Yields};
+use crate::manifest::invisible;
 use crate::{FieldError, Secret, Secrets, check_address, parse_duration};
 
 /// A place in a spec. After an error, compiling goes on with `None` or a default, which nobody gets to use.
@@ -115,7 +116,19 @@ impl Checker<'_> {
         self.accept(Expression::compile(name, text?, yields, self.variables))
     }
 
+    /// One that another party must have too, so that a character pasted along with it does harm.
     pub fn secret(&self, reference: &SecretKeyRef) -> Option<&[u8]> {
+        let value = self.own_secret(reference)?;
+        // A file of several lines may have such characters in its comments.
+        let line = str::from_utf8(value).ok().filter(|it| !it.contains('\n'));
+        let checked = invisible::refuse(line.unwrap_or_default());
+        let SecretKeyRef { name, key } = reference;
+        self.accept(checked.map_err(|why| format!("key \"{key}\" of Secret \"{name}\" {why}")))?;
+        Some(value)
+    }
+
+    /// One that only Hookline uses, for which any bytes will do.
+    pub fn own_secret(&self, reference: &SecretKeyRef) -> Option<&[u8]> {
         if self.secrets.partial && !self.secrets.contains(&reference.name) {
             return None;
         }
@@ -163,6 +176,7 @@ impl Checker<'_> {
 
 /// The errors never quote the URL, which may come from a Secret.
 fn parse_url(text: &str) -> Result<Url, String> {
+    invisible::refuse(text)?;
     let url = Url::parse(text).map_err(|error| format!("is not a URL: {error}"))?;
     if !matches!(url.scheme(), "http" | "https") {
         return Err("must start with http:// or https://".into());

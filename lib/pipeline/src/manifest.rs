@@ -16,7 +16,7 @@ use crate::error::suggestion;
 use crate::schema::{self, Schema};
 use crate::{FieldError, Invalid, Pipeline, Secrets, compile, secret_refs};
 
-mod invisible;
+pub(crate) mod invisible;
 #[cfg(test)]
 mod tests;
 mod yaml;

@@ -112,7 +112,7 @@ fn keys(spec: &WebhookPipelineSpec, at: &Checker) -> Keyring {
     };
     Keyring::new(at.each(&encryption.key_refs, |reference, at| {
         let name = format!("{}/{}", reference.name, reference.key);
-        at.accept(NamedKey::new(name, at.secret(reference)?))
+        at.accept(NamedKey::new(name, at.own_secret(reference)?))
     }))
 }
 

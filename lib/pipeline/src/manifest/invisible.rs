@@ -26,10 +26,21 @@ pub fn in_field(mut error: FieldError, resource: &Value) -> FieldError {
     let path = error.field.replace(['.', '['], "/").replace(']', "");
     let value = resource.pointer(&format!("/{path}"));
     let text = value.and_then(Value::as_str).unwrap_or_default();
-    if let Some(name) = text.chars().find_map(describe) {
+    if let Some(name) = text.chars().find_map(describe)
+        && !error.message.contains(&name)
+    {
         error.message += &format!("; the value has {name}");
     }
     error
+}
+
+/// Refuses a URL or a secret that has one. Control characters are for each field to judge.
+pub fn refuse(text: &str) -> Result<(), String> {
+    let mut characters = text.chars().filter(|it| !it.is_control());
+    match characters.find_map(describe) {
+        Some(name) => Err(format!("has {name}")),
+        None => Ok(()),
+    }
 }
 
 fn describe(character: char) -> Option<String> {

@@ -306,3 +306,13 @@ fn an_error_names_an_invisible_character() {
 fn an_invisible_character_is_no_error_by_itself() {
     assert!(load(&format!("# 10\u{a0}kg\n{}", clean())).is_ok());
 }
+
+#[test]
+fn an_invisible_character_in_a_url_or_a_secret_is_refused() {
+    for word in ["orders", "hush"] {
+        let pasted = clean().replace(word, &format!("{word}\u{200b}"));
+        let error = load(&pasted).err().unwrap().to_string();
+        let named = error.matches("U+200B (zero-width space)");
+        assert!(named.count() == 1 && !error.contains("hush"), "{error}");
+    }
+}

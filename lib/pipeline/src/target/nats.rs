@@ -8,6 +8,7 @@ use url::Url;
 use super::path::text;
 use crate::Secret;
 use crate::checker::{Checker, check_host};
+use crate::manifest::invisible;
 
 const DEFAULT_PORT: u16 = 4222;
 const MAX_SUBJECT_BYTES: usize = 1024;
@@ -52,6 +53,7 @@ impl Nats {
 
 fn server(text: &str) -> Result<(String, Url), String> {
     const ONE_SERVER: &str = "must name one server, such as nats://nats:4222";
+    invisible::refuse(text)?;
     let url = Url::parse(text).map_err(|_| ONE_SERVER)?;
     if !url.username().is_empty() || url.password().is_some() {
         return Err("must not hold a login: use user and passwordFrom, or tokenFrom".into());
