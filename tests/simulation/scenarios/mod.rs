@@ -5,6 +5,7 @@ mod blame;
 mod fairness;
 mod order;
 mod places;
+mod queues;
 mod status;
 mod targets;
 

@@ -161,6 +161,9 @@ impl Simulator for Machine {
     }
 
     fn send(&self, request: Request<Bytes>) -> BoxFuture<'static, Result<Reply, Failure>> {
+        if super::sqs::is_for_queue(&request) {
+            return super::sqs::send(&request, |call| self.send(call));
+        }
         let call = targets::Incoming::begin(self.world.clone(), self.number, request);
         if call.answer == Answer::KillsWorker {
             self.crash();

@@ -3,6 +3,7 @@
 mod database;
 mod hints;
 mod machine;
+mod sqs;
 mod targets;
 
 pub use database::Database;
