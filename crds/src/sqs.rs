@@ -26,3 +26,9 @@ pub struct SqsTargetSpec {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub session_token_from: Option<ValueFrom>,
 }
+
+impl SqsTargetSpec {
+    pub fn is_fifo(&self) -> bool {
+        self.queue_url.trim_end().ends_with(".fifo")
+    }
+}

@@ -204,7 +204,9 @@ fn outcome(
             .map_or("(its key)".into(), text);
         target.envelop(&mut call, &event, &key, Timestamp::now());
     }
-    if let (Destination::Sqs(_), Err(why)) = (&target.destination, Sqs::text(&call.body)) {
+    if let Destination::Sqs(_) = target.destination
+        && let Err(why) = Sqs::check_body(&call.body)
+    {
         return no_call("dead_letter", why);
     }
     let url = match (&call.address, &spec.sqs) {

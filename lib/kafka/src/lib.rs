@@ -76,6 +76,8 @@ impl Producer {
     }
 
     fn start(settings: &Settings, check: AddressCheck) -> Result<Self, String> {
+        // Otherwise OpenSSL frees its tables when the process exits, under threads that still use them.
+        openssl_sys::init();
         let client = sockets::start(settings, Observer::new(check))?;
         Ok(Self {
             observer: client.context().clone(),

@@ -15,8 +15,7 @@ use aws_sdk_sqs::error::{BoxError, ConnectorError};
 use aws_smithy_runtime_api::client::http::{
     HttpConnector, HttpConnectorFuture, SharedHttpConnector, http_client_fn,
 };
-use aws_smithy_types::body::SdkBody;
-use bytes::Bytes;
+use aws_smithy_types::{body::SdkBody, byte_stream::ByteStream};
 use hookline_pipeline::{AwsKeys, Sqs, Tls};
 use std::{env, fmt, sync::Arc, time::Duration};
 use tokio::time::Instant;
@@ -135,8 +134,9 @@ impl HttpConnector for SdkConnector {
 }
 
 async fn send(client: &Client, request: HttpRequest) -> Result<HttpResponse, BoxError> {
-    let whole = |body: SdkBody| Bytes::copy_from_slice(body.bytes().unwrap_or_default());
-    let request = request.try_into_http1x()?.map(whole);
+    let (head, body) = request.try_into_http1x()?.into_parts();
+    let body = ByteStream::new(body).collect().await?.into_bytes();
+    let request = http::Request::from_parts(head, body);
     let deadline = Instant::now() + LONGEST_CALL;
     let reply = client.send(request, deadline, READING).await?;
 

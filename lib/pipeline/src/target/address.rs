@@ -70,7 +70,7 @@ impl AddressRule {
             _ => ("path", spec.path.as_deref()),
         };
         let key = spec.kafka.as_ref().and_then(|kafka| kafka.key.as_deref());
-        let is_fifo = spec.sqs.iter().any(|it| it.queue_url.ends_with(".fifo"));
+        let is_fifo = spec.sqs.iter().any(|sqs| sqs.is_fifo());
         let needs_entities = is_fifo || (spec.kafka.is_some() && key.is_none());
         Self {
             place: at.at(field).expression(place, Yields::Json),

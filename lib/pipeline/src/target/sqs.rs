@@ -8,6 +8,8 @@ use crate::Secret;
 use crate::checker::Checker;
 
 const DEFAULT_REGION: &str = "us-east-1";
+/// The body and the attributes together.
+const MAX_MESSAGE_BYTES: usize = 1 << 20;
 const MAX_ID_BYTES: usize = 128;
 /// A message has ten attributes, and six are Hookline's.
 const MAX_HEADERS: usize = 4;
@@ -31,9 +33,6 @@ pub struct AwsKeys {
 }
 
 impl Sqs {
-    /// The body and the attributes together.
-    pub const MAX_MESSAGE_BYTES: usize = 1 << 20;
-
     /// `at` is the target.
     pub(super) fn compile(spec: &SqsTargetSpec, target: &TargetSpec, at: &Checker) -> Option<Self> {
         let headers = attribute_names(target, &at.at("headers"));
@@ -51,15 +50,15 @@ impl Sqs {
         let region = spec.region.as_deref().or(region_of(&queue_url));
         Some(Self {
             region: region.unwrap_or(DEFAULT_REGION).into(),
-            is_fifo: queue_url.path().ends_with(".fifo"),
+            is_fifo: spec.is_fifo(),
             queue_url,
             keys,
             headers,
         })
     }
 
-    /// The body as the text of a message, or why it cannot be one.
-    pub fn text(body: &[u8]) -> Result<&str, String> {
+    /// Says why a body cannot be that of a message.
+    pub fn check_body(body: &[u8]) -> Result<(), String> {
         const REMEDY: &str = "bodyFormat: CloudEvent carries any bytes";
         if body.is_empty() {
             return Err(format!("SQS takes no empty body; {REMEDY}"));
@@ -68,17 +67,20 @@ impl Sqs {
         let Ok(text) = str::from_utf8(body) else {
             return Err(format!("SQS takes only UTF-8 text; {REMEDY}"));
         };
+        if is_printable_ascii(body) {
+            return Ok(());
+        }
         match text.chars().find(|c| !Self::carries(*c)) {
             Some(other) => Err(format!(
                 "SQS does not take the character U+{:04X}, which the body holds",
                 u32::from(other)
             )),
-            None => Ok(text),
+            None => Ok(()),
         }
     }
 
     pub fn check_size(bytes: usize) -> Result<(), String> {
-        if bytes > Self::MAX_MESSAGE_BYTES {
+        if bytes > MAX_MESSAGE_BYTES {
             return Err(format!(
                 "SQS takes no message above 1 MiB, and this one has {bytes} bytes"
             ));
@@ -99,6 +101,12 @@ impl Sqs {
             false => format!("sha256:{}", hex::encode(Sha256::digest(text))),
         }
     }
+}
+
+/// Most bodies are. Without an early exit, the compiler tests many bytes at once.
+fn is_printable_ascii(body: &[u8]) -> bool {
+    let test = |all, byte: &u8| all & (b' '..=b'~').contains(byte);
+    body.iter().fold(true, test)
 }
 
 /// From `sqs.REGION.…`, which private endpoints have too, or from the older `REGION.queue.…`.

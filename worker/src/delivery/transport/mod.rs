@@ -61,7 +61,7 @@ impl Transport {
                 Box::pin(transport.produce(record, deadline)).await
             }
             (Self::Sqs(transport), Address::Message { group }) => {
-                Box::pin(transport.send(group, &request.headers, &request.body, deadline)).await
+                Box::pin(transport.send(group, &request.headers, request.body, deadline)).await
             }
             _ => unreachable!("a target's rules give only addresses of its own kind"),
         }

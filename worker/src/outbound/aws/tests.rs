@@ -1,5 +1,6 @@
 use super::*;
 use crate::{Failure, Reply, Simulator};
+use bytes::Bytes;
 use futures::future::BoxFuture;
 use http::{Request, StatusCode};
 use jiff::Timestamp;

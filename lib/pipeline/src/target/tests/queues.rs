@@ -96,7 +96,7 @@ fn ids_that_sqs_would_refuse_become_digests_that_still_differ() {
 
 #[test]
 fn a_body_that_sqs_cannot_carry_is_told_apart() {
-    assert_eq!(Sqs::text("a\t\r\n€😀".as_bytes()), Ok("a\t\r\n€😀"));
+    assert_eq!(Sqs::check_body("a\t\r\n€😀".as_bytes()), Ok(()));
     for (body, expected) in [
         (&b""[..], "no empty body"),
         (b"\xff", "only UTF-8"),
@@ -104,7 +104,7 @@ fn a_body_that_sqs_cannot_carry_is_told_apart() {
         ("\u{ffff}".as_bytes(), "U+FFFF"),
         (&vec![b'a'; (1 << 20) + 1], "has 1048577 bytes"),
     ] {
-        let error = Sqs::text(body).unwrap_err();
+        let error = Sqs::check_body(body).unwrap_err();
         assert!(error.contains(expected), "{error}");
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::delivery::request::IDEMPOTENCY_KEY;
 use aws_sdk_sqs::types::{MessageAttributeValue, SendMessageBatchRequestEntry};
+use bytes::Bytes;
 use hookline_pipeline::Sqs;
 use http::{HeaderMap, HeaderValue};
 use std::collections::BTreeMap;
@@ -19,7 +20,8 @@ const OTHERS: &str = "hookline-headers";
 const TYPE: &str = "String";
 
 pub struct Message {
-    body: String,
+    /// It is text.
+    body: Bytes,
     attributes: Vec<(String, String)>,
     deduplication_id: Option<String>,
     group: Option<String>,
@@ -33,9 +35,9 @@ impl Message {
         queue: &Sqs,
         group: Option<String>,
         headers: &HeaderMap,
-        body: &[u8],
+        body: Bytes,
     ) -> Result<Self, String> {
-        let body = Sqs::text(body)?;
+        Sqs::check_body(&body)?;
         let attributes = attributes(queue, headers);
         let sizes = attributes.iter();
         let sizes = sizes.map(|(name, value)| name.len() + TYPE.len() + value.len());
@@ -45,7 +47,7 @@ impl Message {
         let key = headers[IDEMPOTENCY_KEY].as_bytes();
         let deduplication_id = queue.is_fifo.then(|| Sqs::id(key));
         Ok(Self {
-            body: body.into(),
+            body,
             attributes,
             // An event without an entity waits for no other.
             group: deduplication_id.clone().map(|own| group.unwrap_or(own)),
@@ -58,7 +60,7 @@ impl Message {
     pub fn entry(&self, index: usize) -> SendMessageBatchRequestEntry {
         let mut entry = SendMessageBatchRequestEntry::builder()
             .id(index.to_string())
-            .message_body(&self.body)
+            .message_body(str::from_utf8(&self.body).expect("it was checked"))
             .set_message_deduplication_id(self.deduplication_id.clone())
             .set_message_group_id(self.group.clone());
         for (name, text) in &self.attributes {

@@ -9,6 +9,7 @@ use self::message::Message;
 use crate::delivery::answer::{Answer, Effect};
 use crate::outbound::{Failure, Network};
 use aws_sdk_sqs::Client;
+use bytes::Bytes;
 use futures::future::join_all;
 use hookline_pipeline::{AnswerClass, Sqs, Tls};
 use http::HeaderMap;
@@ -36,7 +37,7 @@ impl SqsTransport {
         &self,
         group: Option<String>,
         headers: &HeaderMap,
-        body: &[u8],
+        body: Bytes,
         deadline: Instant,
     ) -> Answer {
         let message = match Message::new(&self.queue, group, headers, body) {
