@@ -54,7 +54,6 @@ pub struct AuditSearch {
 
 impl Admin {
     /// Call it before a whole payload is handed out. `subject` is such as `event 7` or `hold 3`.
-    #[allow(dead_code)]
     pub async fn record_reading(&self, actor: &Actor, subject: &str) -> Result<()> {
         let store = &self.context.store;
         Ok(store.record_reading(&actor.author(), subject).await?)
@@ -83,7 +82,9 @@ impl Admin {
             filter.limit = WINDOW;
         }
 
-        let Page { mut items, next } = self.context.store.changes(&filter).await?;
+        let Page {
+            mut items, next, ..
+        } = self.context.store.changes(&filter).await?;
         items.retain_mut(|change| {
             change.sentence = sentence::of(change);
             let names = [change.actor.to_lowercase(), folded(&change.claimed_name)].join(" ");

@@ -46,7 +46,7 @@ impl Admin {
             ));
         }
         let selection = self.replay_of(request.selector.clone(), request.group.clone());
-        let mut selector = self.compile(&selection).await?.selection.selector;
+        let mut selector = self.selection(actor, &selection).await?.selector;
         selector.as_of = selector.as_of.into_iter().chain(request.as_of).min();
         let review = Review {
             selector: &selector,
@@ -78,7 +78,7 @@ impl Admin {
             Some(was) if was != "held" => {
                 Err(Error::conflict(format!("hold {id} is already {was}")))
             }
-            _ => self.hold(id).await,
+            _ => self.reader(actor).hold(id).await,
         }
     }
 }

@@ -7,8 +7,7 @@ mod audit;
 mod changes;
 mod console;
 mod error;
-mod event;
-mod hold;
+mod reader;
 mod replays;
 mod routes;
 mod schemas;
@@ -18,7 +17,6 @@ mod status;
 pub mod words;
 
 pub use access::ACTOR_HEADER;
-pub use actor::Sight;
 pub use api::{Backfill, BackfillRequest, Erasure, ErasureRequest, Ticket, openapi};
 pub use api::{FedEvent, Feed, FeedPurpose, FeedRequest};
 pub use audit::AuditSearch;

@@ -1,13 +1,13 @@
 //! Previewing, starting and steering replays, for the API and the console alike.
 
 use crate::error::{Error, Result, given, storable};
-use crate::{Admin, actor::Actor, schemas, sentence};
+use crate::{Admin, actor::Actor, schemas};
 use hookline_api::{Preview, Progress};
 use hookline_crds::{DeadLetterReplay, DeadLetterReplaySpec, ReplaySelector, ReplayState};
 use hookline_guards::preview;
 use hookline_health::why_replay_waits;
 use hookline_pipeline::{Invalid, compile_replay};
-use hookline_store::{NewReplay, State, digest};
+use hookline_store::{NewReplay, Selection, State, digest};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -120,6 +120,11 @@ impl Admin {
         Ok(new)
     }
 
+    pub async fn selection(&self, actor: &Actor, request: &ReplayRequest) -> Result<Selection> {
+        let selection = self.compile(request).await?.selection;
+        self.reader(actor).narrowed(selection).await
+    }
+
     /// A replay of this selection with every default.
     pub fn replay_of(&self, selector: ReplaySelector, group: Option<Group>) -> ReplayRequest {
         let defaults = DeadLetterReplaySpec::new(&self.context.pipeline().name);
@@ -136,17 +141,21 @@ impl Admin {
     }
 
     /// A preview that runs no rules.
-    pub async fn count(&self, request: &ReplayRequest) -> Result<Preview> {
-        let selection = self.compile(request).await?.selection;
+    pub async fn count(&self, actor: &Actor, request: &ReplayRequest) -> Result<Preview> {
+        let selection = self.selection(actor, request).await?;
         let pipeline = self.context.pipeline();
         let counted = preview::count(&self.context.store, &pipeline, &selection).await?;
         self.check_sources(request, counted)
     }
 
-    pub async fn preview(&self, request: &ReplayRequest) -> Result<Preview> {
-        let selection = self.compile(request).await?.selection;
-        let pipeline = self.context.pipeline();
-        let preview = preview::preview(&self.context.store, pipeline, &selection).await?;
+    pub async fn preview(
+        &self,
+        actor: &Actor,
+        request: &ReplayRequest,
+        with_calls: bool,
+    ) -> Result<Preview> {
+        let selection = self.selection(actor, request).await?;
+        let preview = self.reader(actor).preview(&selection, with_calls).await?;
         self.check_sources(request, preview)
     }
 
@@ -172,18 +181,19 @@ impl Admin {
             reason: given(request.reason.as_deref())?.map(String::from),
             ..self.compile(request).await?
         };
+        self.reader(actor).allow_selector(&new.selection.selector)?;
         self.context.store.create_replay(&new).await?;
-        self.progress(&new.uid).await
+        self.progress(actor, &new.uid).await
     }
 
-    pub async fn progress(&self, key: &str) -> Result<Progress> {
+    pub async fn progress(&self, actor: &Actor, key: &str) -> Result<Progress> {
         let store = &self.context.store;
         let replay = store.progress(storable("name", key)?).await?;
         let mut replay = replay.ok_or_else(|| Error::missing("replay", key))?;
         let waits = why_replay_waits(store, &self.context.pipeline(), &replay.uid).await?;
         replay.waits_for = waits.into_iter().map(String::from).collect();
         let selection = store.selection_of(id_of(&replay)).await?;
-        replay.selection = Some(sentence::selection(&selection.selector, None));
+        replay.selection = Some(self.reader(actor).in_words(selection.selector.clone()));
         if replay.failed > 0 {
             replay.failures = store.replay_failures(&replay.uid).await?;
         }
@@ -224,11 +234,11 @@ impl Admin {
             reason: Some(format!("the rest of replay {}", earlier.name)),
         };
         store.create_replay(&new).await?;
-        self.progress(&new.uid).await
+        self.progress(actor, &new.uid).await
     }
 
     pub async fn steer(&self, actor: &Actor, key: &str, action: Steer) -> Result<Progress> {
-        let replay = self.progress(key).await?;
+        let replay = self.progress(actor, key).await?;
         if action == Steer::Continue {
             return self.replay_rest(actor, &replay).await;
         }
@@ -246,6 +256,6 @@ impl Admin {
         {
             return Err(Error::conflict(format!("replay {name} is over")));
         }
-        self.progress(uid).await
+        self.progress(actor, uid).await
     }
 }

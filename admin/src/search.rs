@@ -29,6 +29,16 @@ pub const HOLD_STATUSES: &[&str] = &["held", "approved", "rejected", "withdrawn"
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct Search {
+    /// An order number, id, email address, phone number, webhook id or other lookup
+    #[arg(long, value_name = "TEXT")]
+    pub find: Option<String>,
+    /// A CEL condition on each event; it reads the bodies, so give a time range
+    #[arg(long = "where", value_name = "CEL")]
+    #[serde(rename = "where")]
+    pub condition: Option<String>,
+    /// In the same timeline as the event with this id
+    #[arg(long, value_name = "ID")]
+    pub entity_of: Option<i64>,
     /// A topic, or a pattern such as orders/*
     #[arg(long)]
     pub topic: Option<String>,
@@ -73,6 +83,21 @@ pub struct Search {
 }
 
 impl Search {
+    pub(crate) fn find(&self) -> Option<&str> {
+        self.find
+            .as_deref()
+            .map(str::trim)
+            .filter(|it| !it.is_empty())
+    }
+
+    pub(crate) fn condition(&self) -> Option<&str> {
+        self.condition.as_deref().filter(|it| !it.trim().is_empty())
+    }
+
+    pub(crate) fn reads_bodies(&self) -> bool {
+        self.condition().is_some() || self.entity_of.is_some()
+    }
+
     /// With each time ago made an instant, which does not move between one request and the next.
     pub fn pinned(mut self) -> Self {
         for time in [&mut self.since, &mut self.until].into_iter().flatten() {
@@ -115,6 +140,7 @@ impl Search {
             reason: text("reason", &self.reason)?,
             // Cut off at a fixed length, a cause may end in a space.
             cause: text("cause", &self.cause)?.and(self.cause.clone()),
+            event_ids: None,
             before: self.before,
             limit: self.limit.unwrap_or(50),
         };
@@ -144,7 +170,7 @@ impl Search {
 }
 
 impl Admin {
-    /// As [`Search::filter`], and with the account spelt as it is stored.
+    /// As [`Search::filter`], with the account as it is stored.
     pub async fn filter(&self, search: &Search, statuses: &[&str]) -> Result<Filter> {
         let mut filter = search.filter(statuses)?;
         if let Some(typed) = &mut filter.account

@@ -6,7 +6,8 @@ use hookline_store::{Selector, State};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-const BY_ERROR: &str = "by error text";
+/// What a subject says in place of text that may quote a payload.
+const WITHHELD: [&str; 2] = ["by error text", "by search"];
 
 /// Those of a replay that are not the defaults.
 #[derive(Default, Deserialize)]
@@ -62,9 +63,9 @@ fn selected(change: &Change) -> String {
     }
     let selector = Selector::deserialize(&object).unwrap_or_default();
     let mut phrases = vec![selection(&selector, change.count)];
-    if subject.ends_with(BY_ERROR) {
-        phrases.push(format!("chosen {BY_ERROR}"));
-    }
+    let ending = subject.rsplit('}').next().unwrap_or_default();
+    let ways = WITHHELD.iter().filter(|way| ending.contains(**way));
+    phrases.extend(ways.map(|way| format!("chosen {way}")));
     phrases.extend(Options::deserialize(&object).unwrap_or_default().phrases());
     phrases.join(", ")
 }
@@ -89,6 +90,8 @@ pub fn selection(selector: &Selector, count: Option<u64>) -> String {
         ("of account", list(&selector.accounts)),
         ("since", selector.since.map(instant)),
         ("until", selector.until.map(instant)),
+        ("found by", selector.find.clone()),
+        ("where", selector.condition.clone()),
         ("with reason", selector.reason.clone()),
         ("with cause", selector.cause.clone()),
         ("with an error that has", selector.error_contains.clone()),

@@ -1,6 +1,6 @@
 //! A pipeline's state: its troubles, and the figures of each target and source.
 
-use crate::{Admin, Backfill, error::Result};
+use crate::Backfill;
 use hookline_api::Wait;
 use hookline_health::{FailingScope, Health, KeyHealth, TargetHealth, Trouble};
 use hookline_pipeline::Pipeline;
@@ -130,26 +130,6 @@ impl TargetState {
         let reasons = Vec::from_iter(self.waits.iter().map(|wait| wait.reason.as_str()));
         let all = Some(reasons.join(", ")).filter(|all| !all.is_empty());
         all.or(self.waiting_for.clone())
-    }
-}
-
-impl Admin {
-    pub async fn status(&self) -> Result<Status> {
-        Ok(Status::of(&self.context.pipeline(), &self.health().await?))
-    }
-
-    /// Without Postgres there are no figures, but the error tells how the spool is doing.
-    pub async fn health(&self) -> Result<Health> {
-        let (context, pipeline) = (&self.context, self.context.pipeline());
-        let health = hookline_health::read(&context.store, &pipeline);
-        let (health, spool) = tokio::join!(health, hookline_health::SpoolHealth::of(context));
-        health
-            .map(|health| health.with_spool(&spool))
-            .map_err(|error| {
-                let mut error = crate::error::Error::from(error);
-                error.1 += &format!(". {}", spool.describe());
-                error
-            })
     }
 }
 

@@ -1,9 +1,13 @@
 //! Numbers and times as the CLI and the console say them.
 
-use hookline_api::{Delivery, Event, LeftAlone};
-use jiff::Timestamp;
+use hookline_api::{Delivery, Event, LeftAlone, Scan};
+use hookline_guards::search::Found;
+use jiff::{SignedDuration, Timestamp};
 
 pub use hookline_health::words::{counted, number};
+
+/// A search index that is no further behind is not worth a word.
+const USUAL_LAG: SignedDuration = SignedDuration::from_secs(2);
 
 /// With three significant digits, so that a low rate is not taken for none.
 pub fn decimal(value: f64) -> String {
@@ -38,6 +42,45 @@ pub fn reviewed(done: &str, changed: u64, left_alone: &LeftAlone) -> String {
         text += &format!(" Left alone: {}.", reasons.join(", "));
     }
     text
+}
+
+/// How far a search has come in reading bodies.
+pub fn scanned(scan: &Scan) -> String {
+    let mut text = format!("Read {}", counted(scan.read, "event"));
+    text.extend(scan.back_to.map(|it| format!(", back to {}", instant(it))));
+    if let Some(error) = &scan.error {
+        let count = number(scan.failed);
+        text += &format!(". The condition failed on {count} ({error})");
+    }
+    text + "."
+}
+
+/// Why a search may have missed events, if it may have.
+pub(crate) fn gap_in_search(found: &Found) -> Option<String> {
+    let index = &found.index;
+    let mut sentences = Vec::new();
+    if found.has_gap && !found.is_index_usable {
+        let why = "The search index has yet to be built for this spec, so events may be missing. \
+                   If that lasts, check that a worker runs, with the same HOOKLINE_SPOOL_KEY.";
+        return Some(why.into());
+    }
+    let behind = index.next_arrived_at.map(|it| index.now.duration_since(it));
+    if let Some(behind) = behind.filter(|it| found.has_gap && *it > USUAL_LAG) {
+        let behind = span(behind.as_secs());
+        sentences.push(format!(
+            "The search index is {behind} behind, so newer events may be missing."
+        ));
+    }
+    if found.has_gap && index.has_older {
+        let next = index.oldest;
+        sentences.push(format!(
+            "Events before event {next} are still being indexed, and may be missing."
+        ));
+    }
+    if index.unread_with.is_some() {
+        sentences.push("Events whose encryption key is missing cannot be found.".into());
+    }
+    (!sentences.is_empty()).then(|| sentences.join(" "))
 }
 
 /// What has become of a delivery, as a sentence.

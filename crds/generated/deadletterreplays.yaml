@@ -115,6 +115,12 @@ spec:
                     minLength: 1
                     nullable: true
                     type: string
+                  find:
+                    description: An order number, id, email address or other lookup that their events have.
+                    maxLength: 512
+                    minLength: 1
+                    nullable: true
+                    type: string
                   ids:
                     description: The ids of dead letters or events.
                     items:
@@ -167,6 +173,12 @@ spec:
                     description: Matches what was alive before this time.
                     format: date-time
                     maxLength: 64
+                    nullable: true
+                    type: string
+                  where:
+                    description: 'CEL: a condition on their events. One on which it fails is left out.'
+                    maxLength: 2000
+                    minLength: 1
                     nullable: true
                     type: string
                 type: object

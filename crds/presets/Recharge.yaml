@@ -23,3 +23,8 @@ timeZone: America/New_York
 sample:
   topic: subscription/created
   body: {"{resource}": {id: $number, customer_id: 1, status: active, updated_at: "{time}"}}
+sensitive: [
+  "*email", "*phone", "*first_name", "*last_name", "*address", "*addresses", "*address1", "*address2", "*city", "*zip",
+  "*company", browser_ip, client_details, analytics_data, "*note", "*attributes", properties, "*comments", metafield*,
+  payment_details, "*last4", hash, "*token", "*_url",
+]

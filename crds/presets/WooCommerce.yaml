@@ -18,3 +18,7 @@ sample:
   topic: order.created
   account: https://shop.example.com/
   body: {id: $number, status: processing, currency: USD, total: "42.00", date_modified_gmt: "{local}"}
+sensitive: [
+  "*email", "*phone", first_name, last_name, username, billing, shipping, "*address", customer_user_agent, "*note",
+  reason, meta_data, used_by, email_restrictions, order_key, cart_hash, payment_url, avatar_url, "*password",
+]

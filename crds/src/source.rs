@@ -3,6 +3,7 @@
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 use crate::formats::{DURATION, NAME, PATH, URL};
 use crate::{
@@ -60,6 +61,14 @@ pub struct SourceSpec {
     /// What an event is about, for ordering and backfill. The provider's usual fields if absent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub entity: Option<EntitySpec>,
+    /// CEL, by name: further values that search finds an event by. Each gives a value or a list.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(extend("maxProperties" = 20, "additionalProperties" = {"type": "string", "minLength": 1, "maxLength": MAX_EXPRESSION}))]
+    pub lookups: BTreeMap<String, String>,
+    /// Fields that the support role cannot see, besides the provider's own, such as `customer.note`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 200), inner(length(min = 1, max = 256)))]
+    pub sensitive: Vec<String>,
     /// The API version that bodies should have. Another is accepted, and flagged.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 64))]

@@ -30,6 +30,8 @@ pub struct Load {
     /// How many different orders the events are about; one each if absent.
     pub entities: Option<usize>,
     pub duplicate_percent: usize,
+    /// Whether each order has a number and an email address.
+    pub names_buyers: bool,
     /// Shopify if absent.
     pub sender: Option<Arc<Sender>>,
 }
@@ -45,6 +47,7 @@ impl Load {
             shops: 0..1,
             entities: None,
             duplicate_percent: 0,
+            names_buyers: false,
             sender: None,
         }
     }

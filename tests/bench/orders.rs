@@ -13,19 +13,21 @@ pub fn request(load: &Load, serial: usize) -> Vec<u8> {
     let mut random = SmallRng::seed_from_u64(serial as u64);
     let entity = 5_000_000_000_000 + load.entities.map_or(serial, |entities| serial % entities);
     let shop = random.random_range(load.shops.clone());
-    let webhook = Webhook::bare(
-        "/webhooks/shopify",
-        order(entity, serial, load.bytes, &mut random),
-    )
-    .id(&format!("{:032x}", random.random::<u128>()))
-    .header(
-        "x-shopify-event-id",
-        &format!("{:032x}", random.random::<u128>()),
-    )
-    .header("x-shopify-api-version", "2026-10")
-    .topic(load.topic)
-    .shop(&format!("shop-{shop}.myshopify.com"))
-    .signed_with(SECRET);
+    let mut body = order(entity, serial, load.bytes, &mut random);
+    if load.names_buyers {
+        let buyer = format!(r#""order_number":{serial},"email":"buyer{serial}@example.com","#);
+        body.insert_str(1, &buyer);
+    }
+    let webhook = Webhook::bare("/webhooks/shopify", body)
+        .id(&format!("{:032x}", random.random::<u128>()))
+        .header(
+            "x-shopify-event-id",
+            &format!("{:032x}", random.random::<u128>()),
+        )
+        .header("x-shopify-api-version", "2026-10")
+        .topic(load.topic)
+        .shop(&format!("shop-{shop}.myshopify.com"))
+        .signed_with(SECRET);
     [webhook.head().as_bytes(), &webhook.body].concat()
 }
 

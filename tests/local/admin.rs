@@ -7,8 +7,10 @@ mod console;
 mod dead_letters;
 mod events;
 mod holds;
+mod masking;
 mod results;
 mod roles;
+mod search;
 mod sessions;
 mod tab;
 

@@ -47,7 +47,9 @@ async fn start(rig: &Rig, name: &str, uid: &str) -> i64 {
     };
     rig.create_replay(&new).await.unwrap();
     let id = rig.replay(uid).await.unwrap().unwrap().id;
-    rig.start_replay(id, &[], &[]).await.unwrap();
+    rig.start_replay(id, &new.selection.selector, &[], &[])
+        .await
+        .unwrap();
     rig.pass(seconds(1));
     id
 }

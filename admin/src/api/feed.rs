@@ -132,7 +132,7 @@ pub async fn feed(
         until: request.until.map(|time| time.to_string()),
         ..Search::default()
     };
-    let filter = search.filter(&[])?;
+    let filter = admin.filter(&search, &[]).await?;
     let pipeline = admin.context.pipeline();
     if let Some(source) = filter
         .source
@@ -151,8 +151,7 @@ pub async fn feed(
     .await?;
     let is_live = request.purpose == FeedPurpose::Listen;
     let page = admin
-        .context
-        .store
+        .reader(&actor)
         .feed(&filter, request.after, is_live)
         .await?;
     Ok(Json(Feed {

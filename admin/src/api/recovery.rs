@@ -59,6 +59,10 @@ pub struct Erasure {
     pub checked: u64,
     /// By kind of record. A `delivery` is open work that is cancelled.
     pub removed: BTreeMap<String, u64>,
+    /// The requests that it may cover, but that need a missing encryption key. While there are
+    /// any, only a dry run finishes.
+    #[serde(default)]
+    pub unreadable: u64,
     pub started_at: Option<Timestamp>,
     pub finished_at: Option<Timestamp>,
 }
@@ -87,6 +91,7 @@ impl From<recovery::Erasure> for Erasure {
             dry_run: erasure.dry_run,
             checked: erasure.checked,
             removed: erasure.removed,
+            unreadable: erasure.unreadable,
             started_at: erasure.started_at,
             finished_at: erasure.finished_at,
         }

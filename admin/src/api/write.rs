@@ -21,6 +21,9 @@ pub struct Depth {
     /// Runs no rules, and so reports every entry as unexamined
     #[serde(default)]
     count_only: bool,
+    /// Leaves out the first calls, so that no payload is read
+    #[serde(default)]
+    without_calls: bool,
 }
 
 /// Check a replay, and say what it would do
@@ -28,12 +31,16 @@ pub struct Depth {
     responses((status = OK, body = Preview)))]
 pub async fn preview(
     State(admin): State<Admin>,
+    Extension(actor): Extension<Actor>,
     Query(depth): Query<Depth>,
     Strict(request): Strict<ReplayRequest>,
 ) -> Result<Json<Preview>> {
     match depth.count_only {
-        true => admin.count(&request).await.map(Json),
-        false => admin.preview(&request).await.map(Json),
+        true => admin.count(&actor, &request).await.map(Json),
+        false => admin
+            .preview(&actor, &request, !depth.without_calls)
+            .await
+            .map(Json),
     }
 }
 

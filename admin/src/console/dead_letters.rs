@@ -2,21 +2,22 @@
 
 use super::forms::{Filters, Mistake};
 use super::widgets::{
-    ago, attempts, badge, card, facts, figure, link, maybe, moment, pager, table, to_event,
+    ago, attempts, badge, card, facts, figure, link, maybe, moment, pager, search_notes, subject,
+    table, to_event,
 };
 use super::{payload, review, visit::Visit};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::search::DEAD_LETTER_STATUSES;
 use crate::{Admin, Search};
 use axum::extract::{Path, Query, State};
 use axum::{Extension, response::Response};
 use hookline_access::Permission;
 use hookline_api::{Cause, DeadLetter};
-use hookline_store::admin::Filter;
 use jiff::Timestamp;
 use maud::{Markup, Render, html};
 
 const PATH: &str = "dead-letters";
+const MOST_CAUSES: usize = 20;
 const FILTERS: Filters = Filters {
     path: PATH,
     usual: "Open",
@@ -28,23 +29,22 @@ pub async fn list(
     Extension(visit): Extension<Visit>,
     Query(search): Query<Search>,
 ) -> Result<Response> {
-    let (filter, mistake) = Mistake::within(admin.filter(&search, DEAD_LETTER_STATUSES).await)?;
-    let form = FILTERS.form(&search, &admin.context.pipeline(), &mistake);
-    let Some(filter) = filter else {
+    let reader = admin.reader(&visit.actor);
+    let (page, mistake) = Mistake::within(reader.list::<DeadLetter>(&search).await)?;
+    let form = FILTERS.form(&visit, &search, &admin.context.pipeline(), &mistake);
+    let Some(page) = page else {
         return Ok(mistake.mark(visit.page("Dead letters", form)));
     };
-    let store = &admin.context.store;
-    let largest = Filter {
-        limit: 20,
-        ..filter.clone()
+    let causes = match search.reads_bodies() {
+        true => Vec::new(),
+        false => reader.causes(&search, Some(MOST_CAUSES)).await?,
     };
-    let (causes, page) = tokio::try_join!(store.causes(&largest), store.dead_letters(&filter))?;
     let all = Search {
         before: None,
         ..search.clone()
     };
     let may_repair = visit.actor.may(Permission::Repair);
-    let reviewable = may_repair && review::can_select(&filter) && !causes.is_empty();
+    let reviewable = may_repair && review::can_select(&search)? && !page.items.is_empty();
     let actions = html! {
         @if reviewable {
             a.button href=(link("review/resolve", &all)) { "Resolve all" }
@@ -56,17 +56,18 @@ pub async fn list(
     let one_by_one = [
         "Dead letter",
         "Failed",
-        "Topic",
+        "About",
         "Target",
         "Error",
         "Status",
     ];
     let content = html! {
         (form)
+        (search_notes(&visit, &page))
         @if !causes.is_empty() {
             (card(
-                html! { "By cause" @if causes.len() == largest.limit { small { "the largest groups" } } },
-                table(&by_cause, &causes, "", |it| cause(it, &all, reviewable)),
+                html! { "By cause" @if causes.len() == MOST_CAUSES { small { "the largest groups" } } },
+                table(&by_cause, &causes, "", |it| cause(&visit, it, &all, reviewable)),
             ))
         }
         (card("Latest", html! {
@@ -77,13 +78,13 @@ pub async fn list(
     Ok(visit.page_with("Dead letters", actions, content))
 }
 
-fn cause(it: &Cause, within: &Search, reviewable: bool) -> Markup {
-    let [target, reason, cause] =
-        [&it.target, &it.reason, &it.cause].map(|text| Some(text.clone()));
+fn cause(visit: &Visit, it: &Cause, within: &Search, reviewable: bool) -> Markup {
+    // A masked cause selects nothing.
+    let is_whole = visit.actor.may(Permission::ReadPayloads);
     let group = Search {
-        target,
-        reason,
-        cause,
+        target: Some(it.target.clone()),
+        reason: Some(it.reason.clone()),
+        cause: is_whole.then(|| it.cause.clone()),
         ..within.clone()
     };
     html! {
@@ -92,7 +93,7 @@ fn cause(it: &Cause, within: &Search, reviewable: bool) -> Markup {
         td { (it.target) }
         td { (ago(it.first_seen)) }
         td { (ago(it.last_seen)) }
-        td.number { @if reviewable {
+        td.number { @if reviewable && is_whole {
             a.button href=(link("review/discard", &group)) { "Discard" } " "
             a.button href=(link("review/replay", &group)) { "Replay" }
         } }
@@ -103,7 +104,7 @@ fn row(it: &DeadLetter) -> Markup {
     html! {
         td { a href={ (PATH) "/" (it.id) } { "letter " (it.id) } }
         td { (moment(it.failed_at)) }
-        td.clip { (it.topic) }
+        td.clip { (subject(it.record.as_deref(), &it.topic)) }
         td { (it.target) }
         td.clip title=(it.error) { code { (it.error) } }
         td { (badge(&it.status)) }
@@ -119,15 +120,12 @@ pub async fn show(
 }
 
 pub async fn page(admin: &Admin, visit: &Visit, id: i64, mistake: &Mistake) -> Result<Response> {
-    let store = &admin.context.store;
-    let letter = store
-        .dead_letter(id)
-        .await?
-        .ok_or_else(|| Error::missing("dead letter", id))?;
-    let body = store
-        .event_body(letter.event_id.parse().unwrap_or_default())
-        .await?;
+    let reader = admin.reader(&visit.actor);
+    let letter = reader.dead_letter(id).await?;
+    let event_id = letter.event_id.parse().unwrap_or_default();
+    let body = reader.event_body(event_id).await?;
     let details = facts([
+        ("Record", maybe(letter.record.as_ref())),
         ("Error", html! { code { (letter.error) } }),
         ("Reason", letter.reason.render()),
         ("Target", letter.target.render()),
@@ -165,7 +163,7 @@ pub async fn page(admin: &Admin, visit: &Visit, id: i64, mistake: &Mistake) -> R
                 @if !letter.attempts.is_empty() { (card("Attempts", html! { ol.timeline { (attempts(&letter.attempts)) } })) }
                 @if pending { (card("Close without sending", visit.form(&action("resolve"), "fields", decision))) }
             }
-            (payload::card("Payload", &body.unwrap_or_default(), &format!("events/{}/body", letter.event_id)))
+            (payload::card("Payload", &body, &format!("events/{}/body", letter.event_id)))
         }
     };
     Ok(mistake.mark(visit.page_with(&format!("Dead letter {id}"), aside, content)))

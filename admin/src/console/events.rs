@@ -2,10 +2,11 @@
 
 use super::forms::{Filters, Mistake};
 use super::widgets::{
-    self, badge, card, facts, label, labelled_badge, maybe, moment, pager, table, to_event,
+    self, badge, card, facts, label, labelled_badge, maybe, moment, pager, search_notes, subject,
+    table, to_event,
 };
 use super::{payload, visit::Visit};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::search::EVENT_STATUSES;
 use crate::{Admin, Search, words::undelivered};
 use axum::extract::{Path, Query, State};
@@ -24,16 +25,16 @@ pub async fn list(
     Extension(visit): Extension<Visit>,
     Query(search): Query<Search>,
 ) -> Result<Response> {
-    let (filter, mistake) = Mistake::within(admin.filter(&search, EVENT_STATUSES).await)?;
-    let form = FILTERS.form(&search, &admin.context.pipeline(), &mistake);
-    let Some(filter) = filter else {
+    let reader = admin.reader(&visit.actor);
+    let (page, mistake) = Mistake::within(reader.list::<Event>(&search).await)?;
+    let form = FILTERS.form(&visit, &search, &admin.context.pipeline(), &mistake);
+    let Some(page) = page else {
         return Ok(mistake.mark(visit.page("Events", form)));
     };
-    let page = admin.context.store.events(&filter).await?;
     let head = [
         "Event",
         "Received",
-        "Topic",
+        "About",
         "Account and webhook id",
         "Deliveries",
     ];
@@ -44,6 +45,7 @@ pub async fn list(
     };
     let content = html! {
         (form)
+        (search_notes(&visit, &page))
         section.card { (table(&head, &page.items, none, row)) (pager(&visit, &page)) }
     };
     Ok(visit.page("Events", content))
@@ -53,7 +55,7 @@ fn row(event: &Event) -> Markup {
     html! {
         td { (to_event(&event.id)) }
         td { (moment(event.received_at)) }
-        td.clip { a.name href={ "events/" (event.id) } { (event.topic) } }
+        td.clip { a.name href={ "events/" (event.id) } { (subject(event.record.as_deref(), &event.topic)) } }
         td.clip { (event.account) small { (event.webhook_id) } }
         td { .row {
             (maybe(undelivered(event).map(badge)))
@@ -70,14 +72,11 @@ pub async fn show(
     Extension(visit): Extension<Visit>,
     Path(id): Path<i64>,
 ) -> Result<Response> {
-    let event = admin.event(id).await?;
-    let body = admin
-        .context
-        .store
-        .event_body(id)
-        .await?
-        .unwrap_or_default();
+    let reader = admin.reader(&visit.actor);
+    let event = reader.event(id).await?;
+    let body = reader.event_body(id).await?;
     let details = facts([
+        ("Record", maybe(event.record.as_ref())),
         ("Topic", event.topic.render()),
         (
             "Source",
@@ -106,20 +105,22 @@ pub async fn show(
             .stack {
                 (card("Details", details))
                 @for it in &event.deliveries { (delivery(&event, it)) }
-                (card("Headers", facts(headers)))
+                @if !event.headers.is_empty() { (card("Headers", facts(headers))) }
             }
             (payload::card("Payload", &body, &format!("events/{id}/body")))
         }
     };
+    let aside = html! {
+        (maybe(undelivered(&event).map(badge)))
+        @if event.record.is_some() { a.button href={ "events/" (id) "/timeline" } { "Timeline" } }
+    };
     let is_open = event.deliveries.iter().any(|it| it.status == "pending");
-    Ok(visit.refreshing(3, is_open).page_with(
-        &format!("Event {id}"),
-        maybe(undelivered(&event).map(badge)),
-        content,
-    ))
+    Ok(visit
+        .refreshing(3, is_open)
+        .page_with(&format!("Event {id}"), aside, content))
 }
 
-fn delivery(event: &Event, delivery: &Delivery) -> Markup {
+pub fn delivery(event: &Event, delivery: &Delivery) -> Markup {
     let title = html! {
         "To " (delivery.target) (badge(delivery.standing()))
         @if let Some(id) = &delivery.dead_letter_id { a href={ "dead-letters/" (id) } { "Dead letter " (id) } }
@@ -157,12 +158,11 @@ fn wait(wait: &Wait) -> Markup {
     }
 }
 
-pub async fn download(State(admin): State<Admin>, Path(id): Path<i64>) -> Result<Response> {
-    let body = admin
-        .context
-        .store
-        .event_body(id)
-        .await?
-        .ok_or_else(|| Error::missing("event", id))?;
-    Ok(payload::download(&format!("event-{id}"), body))
+pub async fn download(
+    State(admin): State<Admin>,
+    Extension(visit): Extension<Visit>,
+    Path(id): Path<i64>,
+) -> Result<Response> {
+    let body = admin.reader(&visit.actor).event_body(id).await?;
+    payload::download(&format!("event-{id}"), body)
 }

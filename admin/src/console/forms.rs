@@ -1,10 +1,11 @@
 //! Fields that keep what was typed, and show what is wrong with it.
 
-use super::widgets::label;
+use super::{visit::Visit, widgets::label};
 use crate::Search;
 use crate::error::{Error, Result};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
+use hookline_access::Permission;
 use hookline_pipeline::Pipeline;
 use maud::{Markup, html};
 
@@ -85,7 +86,13 @@ pub struct Filters<'a> {
 }
 
 impl Filters<'_> {
-    pub fn form(&self, search: &Search, pipeline: &Pipeline, mistake: &Mistake) -> Markup {
+    pub fn form(
+        &self,
+        visit: &Visit,
+        search: &Search,
+        pipeline: &Pipeline,
+        mistake: &Mistake,
+    ) -> Markup {
         let field = |title, name, value: &Option<String>, example| {
             mistake.field(title, name, value.as_deref(), example)
         };
@@ -93,6 +100,8 @@ impl Filters<'_> {
         let removed = chosen.filter(|name| pipeline.target(name).is_none());
         let targets = pipeline.targets.iter().map(|target| &*target.name);
         let fields = [
+            "find",
+            "where",
             "topic",
             "account",
             "webhookId",
@@ -102,6 +111,10 @@ impl Filters<'_> {
         ];
         html! {
             form.card.filters action=(self.path) {
+                @if visit.may_search() { .searches {
+                    (field("Find", "find", &search.find, "An order number, id, email address or phone number"))
+                    (field("Where (CEL; reads the bodies)", "where", &search.condition, "body.currency == 'EUR'"))
+                } }
                 (field("Topic", "topic", &search.topic, "orders/*"))
                 (choice("Status", "status", self.usual, self.statuses, search.status.as_deref()))
                 label { "Target" select name="target" {
@@ -110,7 +123,9 @@ impl Filters<'_> {
                 } }
                 (field("Account", "account", &search.account, ""))
                 (field("Webhook id", "webhookId", &search.webhook_id, ""))
-                (field("Error contains", "errorContains", &search.error_contains, ""))
+                @if visit.actor.may(Permission::ReadPayloads) {
+                    (field("Error contains", "errorContains", &search.error_contains, ""))
+                }
                 (mistake.time_range(&search.since, &search.until))
                 button.primary { "Search" }
             }

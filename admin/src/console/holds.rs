@@ -1,7 +1,9 @@
 //! Calls that wait for approval.
 
 use super::forms::{Filters, Mistake};
-use super::widgets::{ago, attempts, badge, card, facts, maybe, moment, pager, table, to_event};
+use super::widgets::{
+    ago, attempts, badge, card, facts, maybe, moment, pager, search_notes, subject, table, to_event,
+};
 use super::{payload, visit::Visit};
 use crate::error::{Error, Result};
 use crate::{Admin, Search, search::HOLD_STATUSES, words};
@@ -24,17 +26,18 @@ pub async fn list(
     Extension(visit): Extension<Visit>,
     Query(search): Query<Search>,
 ) -> Result<Response> {
-    let (filter, mistake) = Mistake::within(admin.filter(&search, HOLD_STATUSES).await)?;
-    let form = FILTERS.form(&search, &admin.context.pipeline(), &mistake);
-    let Some(filter) = filter else {
+    let reader = admin.reader(&visit.actor);
+    let (page, mistake) = Mistake::within(reader.list::<Hold>(&search).await)?;
+    let form = FILTERS.form(&visit, &search, &admin.context.pipeline(), &mistake);
+    let Some(page) = page else {
         return Ok(mistake.mark(visit.page("Approvals", form)));
     };
-    let page = admin.context.store.holds(&filter).await?;
     let head = [
-        "Event", "Held", "Topic", "Target", "Why", ">Cost", "Status", "",
+        "Event", "Held", "About", "Target", "Why", ">Cost", "Status", "",
     ];
     let content = html! {
         (form)
+        (search_notes(&visit, &page))
         section.card { (table(&head, &page.items, "Nothing waits for approval.", row)) (pager(&visit, &page)) }
     };
     Ok(visit.page("Approvals", content))
@@ -44,7 +47,7 @@ fn row(it: &Hold) -> Markup {
     html! {
         td { (to_event(&it.event_id)) }
         td { (ago(it.held_at)) }
-        td.clip { (it.topic) }
+        td.clip { (subject(it.record.as_deref(), &it.topic)) }
         td { (it.target) }
         td.clip title=(it.reason) { (it.reason) }
         td.number { (maybe(it.cost.as_ref())) }
@@ -62,9 +65,11 @@ pub async fn show(
 }
 
 async fn page(admin: &Admin, visit: Visit, id: i64, mistake: &Mistake) -> Result<Response> {
-    let hold = admin.hold(id).await?;
-    let body = admin.context.store.held_body(id).await?.unwrap_or_default();
+    let reader = admin.reader(&visit.actor);
+    let hold = reader.hold(id).await?;
+    let body = reader.held_body(id).await?;
     let details = facts([
+        ("Record", maybe(hold.record.as_ref())),
         ("Why", hold.reason.render()),
         (
             "Call",
@@ -144,12 +149,11 @@ pub async fn decide(
     }
 }
 
-pub async fn download(State(admin): State<Admin>, Path(id): Path<i64>) -> Result<Response> {
-    let body = admin
-        .context
-        .store
-        .held_body(id)
-        .await?
-        .ok_or_else(|| Error::missing("hold", id))?;
-    Ok(payload::download(&format!("hold-{id}"), body))
+pub async fn download(
+    State(admin): State<Admin>,
+    Extension(visit): Extension<Visit>,
+    Path(id): Path<i64>,
+) -> Result<Response> {
+    let body = admin.reader(&visit.actor).held_body(id).await?;
+    payload::download(&format!("hold-{id}"), body)
 }

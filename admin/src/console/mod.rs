@@ -13,6 +13,7 @@ mod preview;
 mod replays;
 mod review;
 mod session;
+mod timeline;
 mod visit;
 mod widgets;
 
@@ -29,6 +30,7 @@ pub fn router(admin: &Admin) -> Router<Admin> {
         .needing(Inspect, "/events", get(events::list))
         .needing(Inspect, "/events/{id}", get(events::show))
         .needing(Search, "/events/{id}/body", get(events::download))
+        .needing(Search, "/events/{id}/timeline", get(timeline::page))
         .needing(Inspect, "/dead-letters", get(dead_letters::list))
         .needing(Inspect, "/dead-letters/{id}", get(dead_letters::show))
         .needing(Repair, "/dead-letters/{id}/{action}", post(review::one))

@@ -63,7 +63,8 @@ pub async fn page(
     Extension(visit): Extension<Visit>,
     Query(Choice { period }): Query<Choice>,
 ) -> Result<Response> {
-    let (health, points) = tokio::join!(admin.health(), admin.context.store.history(period, None));
+    let reader = admin.reader(&visit.actor);
+    let (health, points) = tokio::join!(reader.health(), admin.context.store.history(period, None));
     let health = health?;
     let status = Status::of(&admin.context.pipeline(), &health);
     let history = History {

@@ -1,10 +1,13 @@
 //! Showing a body. JSON is laid out token by token, so that ids, decimals and the order of keys
 //! stay as they were sent.
 
+use crate::error::Result;
+use crate::reader::ShownBody;
 use crate::words::counted;
 use axum::body::Bytes;
 use axum::http::header::CONTENT_DISPOSITION;
 use axum::response::{IntoResponse, Response};
+use hookline_pipeline::MASK;
 use maud::{Markup, html};
 use serde::de::IgnoredAny;
 
@@ -58,7 +61,15 @@ impl Kind {
     }
 }
 
-pub fn card(title: &str, body: &[u8], download: &str) -> Markup {
+pub fn card(title: &str, body: &ShownBody, download: &str) -> Markup {
+    match body {
+        ShownBody::Whole(bytes) => card_of_bytes(title, bytes, download),
+        ShownBody::Masked(bytes) => card_of_bytes(&format!("{title}, masked"), bytes, download),
+        ShownBody::Withheld(why) => html! { section.card { h2 { (title) } p.empty { (why) } } },
+    }
+}
+
+fn card_of_bytes(title: &str, body: &[u8], download: &str) -> Markup {
     let kind = Kind::of(body);
     let most = match kind {
         Kind::Binary { .. } => SHOWN_OF_BINARY,
@@ -79,9 +90,12 @@ pub fn card(title: &str, body: &[u8], download: &str) -> Markup {
     }
 }
 
-pub fn download(name: &str, body: Bytes) -> Response {
+pub fn download(name: &str, body: ShownBody) -> Result<Response> {
+    let is_masked = matches!(body, ShownBody::Masked(_));
+    let ending = if is_masked { "-masked" } else { "" };
+    let body = body.into_bytes()?;
     let (_, extension) = Kind::of(&body).label_and_extension();
-    attachment(&format!("{name}.{extension}"), body)
+    Ok(attachment(&format!("{name}{ending}.{extension}"), body))
 }
 
 pub fn attachment(file_name: &str, body: Bytes) -> Response {
@@ -112,6 +126,7 @@ fn laid_out(json: &str) -> Markup {
             b':' => html! { ": " },
             b'{' | b'[' | b'}' | b']' | b',' => html! { (token) },
             b'"' if next == ":" => html! { span.key { (token) } },
+            b'"' if token.trim_matches('"') == MASK => html! { span.quiet { (token) } },
             b'"' => html! { span.string { (token) } },
             _ => html! { span.literal { (token) } },
         };
@@ -161,9 +176,13 @@ mod tests {
         ] {
             assert_eq!(Kind::of(body).label_and_extension(), (label, extension));
         }
-        let page = card("Payload", large.as_bytes(), "").0;
+        let page = card_of_bytes("Payload", large.as_bytes(), "").0;
         assert!(page.contains("{\n  <span") && page.contains("ééé"));
-        assert!(card("Payload", b"a\0b", "").0.contains("0000  61 00 62"));
+        assert!(
+            card_of_bytes("Payload", b"a\0b", "")
+                .0
+                .contains("0000  61 00 62")
+        );
     }
 
     #[test]

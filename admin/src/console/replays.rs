@@ -52,7 +52,7 @@ pub async fn show(
     Extension(visit): Extension<Visit>,
     Path(key): Path<String>,
 ) -> Result<Response> {
-    let replay = admin.progress(&key).await?;
+    let replay = admin.progress(&visit.actor, &key).await?;
     let button = |action: Steer, class: &str, text: &str| {
         let path = format!("replays/{}/{}", replay.uid, action.as_str());
         visit.form(&path, "row", html! { button.(class) { (text) } })
@@ -163,7 +163,7 @@ pub async fn steer(
 ) -> Result<Response> {
     let replay = match admin.steer(&visit.actor, &key, action).await {
         Err(Error(StatusCode::CONFLICT, why)) => {
-            let here = format!("replays/{}", admin.progress(&key).await?.uid);
+            let here = format!("replays/{}", admin.progress(&visit.actor, &key).await?.uid);
             return Ok(visit.report(&here, "warn", &format!("Nothing was changed: {why}.")));
         }
         steered => steered?,

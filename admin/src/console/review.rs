@@ -1,6 +1,6 @@
 //! Replaying, discarding and resolving dead letters.
 
-use super::widgets::{card, facts, link, maybe, moment, table};
+use super::widgets::{card, facts, link, maybe, moment, subject, table};
 use super::{dead_letters, forms::Mistake, preview, visit::Visit};
 use crate::error::{Error, Result};
 use crate::search::DEAD_LETTER_STATUSES;
@@ -11,7 +11,6 @@ use axum::response::Response;
 use axum::{Extension, Form};
 use hookline_api::DeadLetter;
 use hookline_crds::{RateLimit, ReplaySelector};
-use hookline_store::admin::Filter;
 use jiff::Timestamp;
 use maud::{Markup, html};
 use serde::Deserialize;
@@ -79,17 +78,15 @@ impl Answers {
 }
 
 /// Whether a selector can say the same.
-pub fn can_select(filter: &Filter) -> bool {
-    filter.webhook_id.is_none()
-        && filter
-            .status
-            .as_ref()
-            .is_none_or(|it| it == "pending_review")
+pub fn can_select(search: &Search) -> Result<bool> {
+    let filter = search.filter(DEAD_LETTER_STATUSES)?;
+    let is_pending = filter.status.is_none_or(|it| it == "pending_review");
+    Ok(is_pending && filter.webhook_id.is_none() && search.entity_of.is_none())
 }
 
 async fn selection(admin: &Admin, search: &Search) -> Result<ReplayRequest> {
     let filter = admin.filter(search, DEAD_LETTER_STATUSES).await?;
-    if !can_select(&filter)
+    if !can_select(search)?
         || filter.before.is_some()
         || search.reason.is_some() != search.cause.is_some()
     {
@@ -110,6 +107,8 @@ async fn selection(admin: &Admin, search: &Search) -> Result<ReplayRequest> {
         sources: Vec::from_iter(filter.source),
         accounts: Vec::from_iter(filter.account),
         error_contains: filter.error_contains,
+        find: search.find().map(String::from),
+        condition: search.condition().map(String::from),
         ..ReplaySelector::default()
     };
     let group = search.reason.clone().zip(search.cause.clone());
@@ -145,8 +144,8 @@ async fn confirmation(
     answers.fill_in(&mut request);
     let is_replay = action == Action::Replay;
     let preview = match is_replay {
-        true => admin.preview(&request).await?,
-        false => admin.count(&request).await?,
+        true => admin.preview(&visit.actor, &request, true).await?,
+        false => admin.count(&visit.actor, &request).await?,
     };
     let running = preview.running.as_ref().filter(|_| is_replay);
 
@@ -168,7 +167,7 @@ async fn confirmation(
         }
     };
     let form = visit.form(&link(&visit.path, search), "fields", fields);
-    let samples = samples(admin, search).await?;
+    let samples = samples(admin, visit, search).await?;
     let content = html! {
         @if let Some(name) = running {
             p.notice.busy { "This selection is being replayed already, by " a href={ "replays/" (name) } { (name) } "." }
@@ -185,21 +184,22 @@ async fn confirmation(
     Ok(mistake.mark(visit.page(&title, content)))
 }
 
-async fn samples(admin: &Admin, search: &Search) -> Result<Markup> {
-    let newest = Filter {
+async fn samples(admin: &Admin, visit: &Visit, search: &Search) -> Result<Markup> {
+    let newest = Search {
         status: Some("pending_review".into()),
-        limit: SAMPLES,
-        ..admin.filter(search, DEAD_LETTER_STATUSES).await?
+        limit: Some(SAMPLES),
+        ..search.clone()
     };
-    let letters = admin.context.store.dead_letters(&newest).await?.items;
+    let reader = admin.reader(&visit.actor);
+    let letters = reader.list::<DeadLetter>(&newest).await?.items;
     let row = |it: &DeadLetter| {
         html! {
             td { a href={ "dead-letters/" (it.id) } { "letter " (it.id) } }
-            td.clip { (it.topic) }
+            td.clip { (subject(it.record.as_deref(), &it.topic)) }
             td.wide { code { (it.error) } }
         }
     };
-    let head = ["Dead letter", "Topic", "Whole error"];
+    let head = ["Dead letter", "About", "Whole error"];
     let content = table(&head, &letters, "Nothing matches.", row);
     Ok(card("The newest of them", content))
 }
@@ -208,6 +208,8 @@ fn summary(search: &Search) -> Result<Markup> {
     let filter = search.filter(DEAD_LETTER_STATUSES)?;
     let cause = filter.cause.map(|cause| html! { code { (cause) } });
     Ok(facts([
+        ("Found by", maybe(search.find())),
+        ("Where", maybe(search.condition())),
         ("Cause", maybe(cause)),
         ("Target", maybe(filter.target)),
         ("Topic", maybe(search.topic.as_ref())),
@@ -323,7 +325,7 @@ async fn replay(
     request: &ReplayRequest,
     back: &str,
 ) -> Result<Response> {
-    let counted = admin.count(request).await?;
+    let counted = admin.count(&visit.actor, request).await?;
     // This form may have been sent before, or another tab may have confirmed the same.
     let earlier = counted.running.unwrap_or_else(|| request.uid());
     let replay = match admin.context.store.progress(&earlier).await? {

@@ -39,6 +39,10 @@ impl Visit {
         self
     }
 
+    pub fn may_search(&self) -> bool {
+        self.actor.may(hookline_access::Permission::Search)
+    }
+
     pub fn page(&self, title: &str, content: Markup) -> Response {
         self.page_with(title, html! {}, content)
     }
@@ -56,6 +60,11 @@ impl Visit {
                 (layout::brand())
                 @if self.session.is_some() { .pipeline { (pipeline) } }
                 @else { a.pipeline href="/" title="All pipelines" { (pipeline) } }
+                @if self.may_search() {
+                    form.find action="events" role="search" {
+                        input type="search" name="find" aria-label="Find events" placeholder="Order, email or id";
+                    }
+                }
                 (layout::menu(&self.path))
                 (self.form("logout", "account", account))
             }

@@ -106,6 +106,28 @@ pub fn pager<T>(visit: &Visit, page: &Page<T>) -> Markup {
     }
 }
 
+/// What a search has to say besides its matches. One that has yet to find any goes on by itself.
+pub fn search_notes<T>(visit: &Visit, page: &Page<T>) -> Markup {
+    let goes_on = page.next.as_deref().filter(|_| page.items.is_empty());
+    html! {
+        @if let Some(why) = &page.incomplete { p.notice.warn role="status" { (why) } }
+        @if let Some(scan) = &page.scan {
+            p.notice.row.(if scan.failed > 0 { "warn" } else { "plain" }) role="status" {
+                (words::scanned(scan))
+                @if let Some(next) = goes_on {
+                    meta http-equiv="refresh" content={ "1; url=" (visit.list_from(Some(next))) };
+                    " Searching further back." a.button href=(visit.path) { "Stop" }
+                }
+            }
+        }
+    }
+}
+
+/// The record that an event is about, above its topic.
+pub fn subject(record: Option<&str>, topic: &str) -> Markup {
+    html! { @if let Some(record) = record { strong { (record) } small { (topic) } } @else { (topic) } }
+}
+
 /// A name that nothing has verified.
 pub fn claim(name: Option<&str>) -> Markup {
     html! { @if let Some(name) = name { small.claim { "unverified: " bdi { (name) } } } }

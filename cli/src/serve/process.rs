@@ -50,12 +50,8 @@ impl Source {
             .database_url
             .as_deref()
             .context("no Postgres URL: give --database-url or HOOKLINE_DATABASE_URL")?;
-        Ok(Store::open(
-            url,
-            &pipeline.namespace,
-            &pipeline.name,
-            connections,
-        )?)
+        let store = Store::open(url, &pipeline.namespace, &pipeline.name, connections)?;
+        Ok(store.with_lookup_secret(self.spool_key.as_deref().unwrap_or_default()))
     }
 }
 

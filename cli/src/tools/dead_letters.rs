@@ -57,7 +57,8 @@ impl Args {
         match command {
             Command::List(list) => {
                 let head = [
-                    "ID", "EVENT", "FAILED", "TARGET", "TOPIC", "STATUS", "ATTEMPTS", "ERROR",
+                    "ID", "EVENT", "FAILED", "TARGET", "TOPIC", "RECORD", "STATUS", "ATTEMPTS",
+                    "ERROR",
                 ];
                 list.limit
                     .print(client, "dead-letters", list.search, head, row)
@@ -125,7 +126,7 @@ async fn causes(client: &Client, search: Search) -> Result<()> {
     Ok(())
 }
 
-fn row(it: DeadLetter) -> [String; 8] {
+fn row(it: DeadLetter) -> [String; 9] {
     let attempts = it.attempts.len().to_string();
     [
         it.id,
@@ -133,6 +134,7 @@ fn row(it: DeadLetter) -> [String; 8] {
         instant(it.failed_at),
         it.target,
         it.topic,
+        or_none(it.record),
         it.status,
         attempts,
         it.error,
@@ -147,6 +149,7 @@ fn text(letter: &DeadLetter) -> String {
         ("Event", &letter.event_id),
         ("Webhook id", &letter.webhook_id),
         ("Topic", &letter.topic),
+        ("Record", &or_none(letter.record.as_ref())),
         ("Account", &letter.account),
         ("Target", &letter.target),
         ("Received", &instant(letter.received_at)),

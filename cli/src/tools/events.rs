@@ -1,10 +1,11 @@
 //! `hookline events`.
 
+use super::Client;
+use super::list::{List, Notes};
 use super::print::{self, or_none};
-use super::{Client, list::List};
 use anyhow::Result;
 use hookline_admin::words::{counted, instant, undelivered};
-use hookline_admin::{Attempt, Delivery, Event, Wait};
+use hookline_admin::{Attempt, Delivery, Event, Page, Search, Wait};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,6 +25,11 @@ enum Command {
         #[arg(long)]
         body: bool,
     },
+    /// Show all events of an event's entity, oldest first, and what each target answered
+    Timeline {
+        /// The id of any of its events
+        id: i64,
+    },
 }
 
 impl Args {
@@ -34,6 +40,7 @@ impl Args {
                     "ID",
                     "RECEIVED",
                     "TOPIC",
+                    "RECORD",
                     "ACCOUNT",
                     "WEBHOOK ID",
                     "DELIVERIES",
@@ -42,6 +49,7 @@ impl Args {
                     .print(client, "events", list.search, head, row)
                     .await
             }
+            Command::Timeline { id } => timeline(client, id).await,
             Command::Show { id, body: true } => {
                 print::body(&client.download(&format!("events/{id}/body")).await?)
             }
@@ -52,7 +60,31 @@ impl Args {
     }
 }
 
-fn row(event: Event) -> [String; 6] {
+async fn timeline(client: &Client, id: i64) -> Result<()> {
+    let mut search = Search {
+        entity_of: Some(id),
+        limit: Some(500),
+        ..Search::default()
+    };
+    let (mut events, mut notes) = (Vec::new(), Notes::start());
+    loop {
+        let mut page: Page<Event> = client.query("events", &search).await?;
+        notes.add(&mut page);
+        events.extend(page.items);
+        search.before = page.next.map(|id| id.parse()).transpose()?;
+        if search.before.is_none() {
+            break;
+        }
+    }
+    notes.print();
+    events.reverse();
+    events.sort_by_key(|event| event.received_at);
+    client.show(&events, |events| {
+        Vec::from_iter(events.iter().map(text)).join("\n\n")
+    })
+}
+
+fn row(event: Event) -> [String; 7] {
     let each: Vec<_> = event
         .deliveries
         .iter()
@@ -63,6 +95,7 @@ fn row(event: Event) -> [String; 6] {
         event.id,
         instant(event.received_at),
         event.topic,
+        or_none(event.record),
         event.account,
         event.webhook_id,
         deliveries,
@@ -75,6 +108,7 @@ fn text(event: &Event) -> String {
         ("Webhook id", &event.webhook_id),
         ("Source", &format!("{} ({})", event.source, event.origin)),
         ("Topic", &event.topic),
+        ("Record", &or_none(event.record.as_ref())),
         ("Account", &event.account),
         ("Received", &instant(event.received_at)),
         (

@@ -60,7 +60,7 @@ impl Args {
         let hold = match self.command {
             Command::List(list) => {
                 let head = [
-                    "ID", "EVENT", "HELD", "TARGET", "TOPIC", "STATUS", "COST", "REASON",
+                    "ID", "EVENT", "HELD", "TARGET", "TOPIC", "RECORD", "STATUS", "COST", "REASON",
                 ];
                 return list
                     .limit
@@ -101,13 +101,14 @@ async fn follow(client: &Client, mut hold: Hold) -> Hold {
     hold
 }
 
-fn row(it: Hold) -> [String; 8] {
+fn row(it: Hold) -> [String; 9] {
     [
         it.id,
         it.event_id,
         instant(it.held_at),
         it.target,
         it.topic,
+        or_none(it.record),
         it.status,
         or_none(it.cost),
         it.reason,
@@ -123,6 +124,7 @@ fn text(hold: &Hold) -> String {
         ("Note", &or_none(hold.note.as_ref())),
         ("Event", &hold.event_id),
         ("Topic", &hold.topic),
+        ("Record", &or_none(hold.record.as_ref())),
         ("Account", &hold.account),
         (
             "Call",

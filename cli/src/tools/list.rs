@@ -1,8 +1,9 @@
 //! Following a list through its pages.
 
-use super::{Client, print};
+use super::Client;
+use super::print::{self, Ticker};
 use anyhow::Result;
-use hookline_admin::{Page, Search, parse_time};
+use hookline_admin::{Page, Scan, Search, parse_time, words::scanned};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 
@@ -45,9 +46,11 @@ impl Limit {
             50
         };
         let (limit, mut seen, mut rows) = (self.limit.map_or(usual, usize::from), 0, Vec::new());
+        let mut notes = Notes::start();
         let next = loop {
             query.insert("limit".into(), json!((limit - seen).min(PAGE)));
-            let page: Page<T> = client.query(path, &query).await?;
+            let mut page: Page<T> = client.query(path, &query).await?;
+            notes.add(&mut page);
             for item in page.items {
                 if client.json {
                     let lead = if seen == 0 { "[" } else { "," };
@@ -59,13 +62,16 @@ impl Limit {
             }
             query.insert("before".into(), json!(page.next));
             let last = page.next.is_none() || seen >= limit;
-            if rows.len() >= PAGE || last && !rows.is_empty() {
+            // A search that reads bodies is slow, and may be stopped at any time.
+            if rows.len() >= PAGE || (last || notes.scan.is_some()) && !rows.is_empty() {
+                notes.ticker.clear();
                 print::bytes(print::table(head, rows.drain(..)).as_bytes())?;
             }
             if last {
                 break page.next;
             }
         };
+        notes.print();
         if client.json {
             print::bytes(if seen == 0 { b"[]\n" } else { b"\n]\n" })?;
         } else if seen == 0 {
@@ -89,4 +95,41 @@ fn query_of(search: impl Serialize) -> Map<String, Value> {
         }
     }
     query
+}
+
+/// What the pages of a search say besides their entries.
+pub struct Notes {
+    ticker: Ticker,
+    scan: Option<Scan>,
+    incomplete: Option<String>,
+}
+
+impl Notes {
+    pub fn start() -> Self {
+        Self {
+            ticker: Ticker::start(),
+            scan: None,
+            incomplete: None,
+        }
+    }
+
+    pub fn add<T>(&mut self, page: &mut Page<T>) {
+        self.incomplete = self.incomplete.take().or(page.incomplete.take());
+        if let Some(step) = page.scan.take() {
+            let total = self.scan.get_or_insert_default();
+            total.read += step.read;
+            total.failed += step.failed;
+            total.back_to = step.back_to.or(total.back_to);
+            total.error = step.error.or(total.error.take());
+            self.ticker.show(&scanned(total));
+        }
+    }
+
+    pub fn print(self) {
+        drop(self.ticker);
+        let scan = self.scan.as_ref().map(scanned);
+        for note in scan.into_iter().chain(self.incomplete) {
+            eprint!("{}", print::lines(&note));
+        }
+    }
 }

@@ -111,13 +111,17 @@ impl Ticker {
             eprintln!("{}", printable(line));
         }
     }
+
+    pub fn clear(&self) {
+        if stderr().is_terminal() {
+            eprint!("\r\x1b[K");
+        }
+    }
 }
 
 impl Drop for Ticker {
     fn drop(&mut self) {
-        if stderr().is_terminal() {
-            eprint!("\r\x1b[K");
-        }
+        self.clear();
     }
 }
 

@@ -100,11 +100,26 @@ impl Erase {
         let mut erasure: Erasure = client.post("erasures", &request).await?;
         let mut ticker = Ticker::start();
         while erasure.finished_at.is_none() {
-            ticker.show(&progress(erasure.started_at, erasure.checked, "event"));
+            ticker.show(&match erasure.unreadable {
+                0 => progress(erasure.started_at, erasure.checked, "event"),
+                count => format!("{}. The erasure waits for it", needs_key(count)),
+            });
             erasure = client.poll(&format!("erasures/{}", erasure.id)).await?;
+        }
+        drop(ticker);
+        if erasure.unreadable > 0 {
+            eprintln!(
+                "{}. The count may be too low.",
+                needs_key(erasure.unreadable)
+            );
         }
         Ok(erasure)
     }
+}
+
+fn needs_key(count: u64) -> String {
+    let requests = counted(count, "request");
+    format!("{requests} cannot be read without an encryption key that `hookline status` names")
 }
 
 fn progress(started_at: Option<Timestamp>, checked: u64, noun: &str) -> String {

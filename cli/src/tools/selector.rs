@@ -34,6 +34,12 @@ pub struct Selector {
     /// Text in the last error, in any case
     #[arg(long, alias = "error", value_name = "TEXT")]
     error_contains: Option<String>,
+    /// An order number, id, email address, phone number, webhook id or other lookup
+    #[arg(long, value_name = "TEXT")]
+    find: Option<String>,
+    /// A CEL condition on each event
+    #[arg(long = "where", value_name = "CEL")]
+    condition: Option<String>,
     /// Do not ask
     #[arg(short, long)]
     yes: bool,
@@ -53,6 +59,8 @@ impl Selector {
             accounts: self.account.clone(),
             ids: self.ids.iter().map(u64::to_string).collect(),
             error_contains: self.error_contains.clone(),
+            find: self.find.clone(),
+            condition: self.condition.clone(),
         };
         let PipelineRef { name } = client.get("pipeline").await?;
         Ok(DeadLetterReplaySpec {
@@ -67,10 +75,12 @@ impl Selector {
         client: &Client,
         request: &ReplayRequest,
     ) -> Result<Preview> {
-        let preview: Preview = client.post("previews", request).await?;
-        eprint!("{}", preview::totals(&preview.totals));
         // Payloads are for a person who decides, not for a script's log.
-        if self.asks() && stdin().is_terminal() {
+        let shows_calls = self.asks() && stdin().is_terminal();
+        let path = format!("previews?withoutCalls={}", !shows_calls);
+        let preview: Preview = client.post(&path, request).await?;
+        eprint!("{}", preview::totals(&preview.totals));
+        if shows_calls {
             eprintln!("{}", preview::calls(&preview.calls));
         }
         if let Some(name) = &preview.running {

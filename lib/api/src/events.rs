@@ -9,6 +9,8 @@ use std::collections::BTreeMap;
 #[serde(rename_all = "camelCase")]
 pub struct Event {
     pub id: String,
+    /// What it is about, such as `order #1042`.
+    pub record: Option<String>,
     pub webhook_id: String,
     pub source: String,
     pub topic: String,

@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 pub struct Hold {
     pub id: String,
     pub event_id: String,
+    /// What its event is about, such as `order #1042`.
+    pub record: Option<String>,
     pub webhook_id: String,
     pub topic: String,
     pub account: String,

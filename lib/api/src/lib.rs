@@ -13,6 +13,6 @@ pub use audit::Change;
 pub use dead_letters::{Cause, DeadLetter, LeftAlone, Reviewed};
 pub use events::{Attempt, Delivery, Event, Wait};
 pub use holds::Hold;
-pub use page::Page;
+pub use page::{Page, Scan};
 pub use previews::{BudgetUse, LeftOut, Preview, PreviewedCall, TargetTotals};
 pub use replays::{Progress, ReplayFailure, Sample};

@@ -25,6 +25,9 @@ pub fn new_replay(replay: &Replay, uid: &str) -> NewReplay {
         error_contains: replay.error_contains.clone(),
         reason: None,
         cause: None,
+        find: replay.find.clone(),
+        condition: replay.condition.clone(),
+        event_ids: None,
     };
     NewReplay {
         uid: uid.into(),

@@ -13,4 +13,5 @@ mod order;
 pub mod preview;
 pub mod replay;
 pub mod rules;
+pub mod search;
 pub mod trial;

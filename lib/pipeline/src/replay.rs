@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::checker::Checker;
 use crate::error::suggestion;
-use crate::{FieldError, Pipeline, RateLimit, Secrets, Topics, schema};
+use crate::{FieldError, Pipeline, Question, RateLimit, Secrets, Topics, schema};
 
 /// In the selection, an empty list matches everything.
 #[derive(Clone, Debug, PartialEq)]
@@ -23,6 +23,8 @@ pub struct Replay {
     pub accounts: Vec<String>,
     pub ids: Vec<String>,
     pub error_contains: Option<String>,
+    pub find: Option<String>,
+    pub condition: Option<String>,
     pub dry_run: bool,
     pub canary_count: u32,
     pub max_failure_percent: u32,
@@ -61,7 +63,16 @@ pub fn compile_replay(resource: &DeadLetterReplay) -> Result<Replay, Vec<FieldEr
             at.require(!text.contains('\0'), "must not hold a NUL character");
             Some(text.clone())
         };
+        let (find, condition) = (selector.find.as_ref(), selector.condition.as_ref());
+        // A blank is what an unset shell variable gives.
+        let is_blank = find.is_some_and(|text| text.trim().is_empty());
+        at.at("find").require(!is_blank, "must not be blank");
+        let question = Question::new(None, selector.condition.as_deref());
+        at.at("where")
+            .accept(question.map_err(|error| error.message));
         Some(Replay {
+            find: find.and_then(|text| storable(text, at.at("find"))),
+            condition: condition.and_then(|text| storable(text, at.at("where"))),
             name: resource.metadata.name.clone().unwrap_or_default(),
             pipeline: spec.pipeline_ref.name.clone(),
             state: selector.state,

@@ -47,6 +47,15 @@ impl Fields {
         solved.into_iter().flatten().flatten().collect()
     }
 
+    pub fn body_paths(&self) -> impl Iterator<Item = &str> {
+        let texts = [&self.id, &self.topic, &self.account];
+        let places = texts.into_iter().flat_map(Text::places);
+        places.filter_map(|place| match place {
+            Place::Body(path) => Some(path.as_str()),
+            _ => None,
+        })
+    }
+
     pub fn headers(&self) -> impl Iterator<Item = &HeaderName> {
         let texts = [&self.id, &self.topic, &self.account, &self.api_version];
         texts

@@ -75,14 +75,14 @@ fn identifiers(customer: Json) -> Vec<String> {
 }
 
 /// `+` and the digits, less the zeros that dialling puts before them.
-fn phone_digits(phone: &str) -> Option<String> {
+pub(crate) fn phone_digits(phone: &str) -> Option<String> {
     let digits: String = phone.chars().filter(char::is_ascii_digit).collect();
     let digits = digits.trim_start_matches('0');
     (digits.len() >= SHORTEST_PHONE).then(|| format!("+{digits}"))
 }
 
 /// An international number as people write it in an address.
-fn without_country(phone: &str) -> Option<String> {
+pub(crate) fn without_country(phone: &str) -> Option<String> {
     let number = phone_digits(phone.strip_prefix('+')?)?;
     let code_length = match number[1..3].parse::<u8>().ok()? {
         10..=19 | 70..=79 => 1,

@@ -18,7 +18,7 @@ use crate::remove::remove;
 use crate::scheme::Scheme;
 use crate::text::Values;
 use crate::token::{self, TokenDigest};
-use crate::{Answer, Body, Identity, Key, Record, Refusal, Sample, SecretError};
+use crate::{Answer, Body, Identity, Key, Record, Refusal, Sample, SecretError, Sensitive};
 
 /// A header named with one of these is not metadata, even under the provider's prefix.
 const CONFIDENTIAL: [&str; 8] = [
@@ -76,6 +76,7 @@ pub struct Profile {
     pub(crate) answer: Answer,
     pub(crate) silent_refusals: bool,
     pub(crate) sample: Sample,
+    pub(crate) sensitive: Sensitive,
 }
 
 /// One family of header names.
@@ -244,6 +245,21 @@ impl Profile {
         };
         self.labels.contains(name)
             || self.metadata.iter().any(listed) && !is_withheld(&self.dialects, name)
+    }
+
+    /// Whether a header is the content type, or one that identifies an event.
+    pub fn is_label(&self, name: &HeaderName) -> bool {
+        self.labels.contains(name)
+    }
+
+    /// The places in a body that an event's id, topic and account are read from.
+    pub fn identity_paths(&self) -> impl Iterator<Item = &str> {
+        self.dialects.iter().flat_map(|it| it.fields.body_paths())
+    }
+
+    /// Empty unless its preset lists them.
+    pub fn sensitive(&self) -> &Sensitive {
+        &self.sensitive
     }
 
     /// The answer to a request whose events are stored.

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::records::RecordRule;
-use crate::{Profile, Sample};
+use crate::{Profile, Sample, Sensitive};
 
 type Fields = Map<String, Value>;
 
@@ -30,6 +30,9 @@ pub struct Preset {
     /// Of times that have no offset.
     time_zone: Option<String>,
     sample: Sample,
+    /// The fields that are masked for support. Without any, support sees no body.
+    #[serde(default)]
+    sensitive: Vec<String>,
 }
 
 /// A mistake in a file is caught by the tests, which build every preset. So these panic.
@@ -63,8 +66,13 @@ impl Preset {
         let built = Profile::in_dialects(spec, other.as_ref());
         let profile = built.unwrap_or_else(|error| panic!("{provider:?}: {error}"));
         let zone = self.time_zone.as_deref().map(TimeZone::get);
+        let mut sensitive = Sensitive::default();
+        for path in &self.sensitive {
+            sensitive.add(path).expect("a preset's paths are valid");
+        }
         Profile {
             provider,
+            sensitive,
             record: RecordRule::in_code(provider).or(profile.record),
             zone: zone.map_or(TimeZone::UTC, |zone| zone.expect("a known time zone")),
             sample: self.sample.clone(),

@@ -1,9 +1,10 @@
 -- Writing the audit log.
 
--- A selector for the record. Errors may quote a payload, which `erase` could not find here.
+-- A selector for the record. Errors and searches may quote a payload, which `erase` could not find here.
 CREATE FUNCTION release.described(selector jsonb) RETURNS text LANGUAGE sql STABLE RETURN concat_ws(' ',
-    nullif(jsonb_strip_nulls(selector) - 'cause' - 'error_contains' - 'as_of' - 'opened', '{}'),
-    CASE WHEN coalesce(selector->>'cause', selector->>'error_contains') IS NOT NULL THEN 'by error text' END);
+    nullif(jsonb_strip_nulls(selector) - 'cause' - 'error_contains' - 'find' - 'where' - 'as_of' - 'opened', '{}'),
+    CASE WHEN coalesce(selector->>'cause', selector->>'error_contains') IS NOT NULL THEN 'by error text' END,
+    CASE WHEN coalesce(selector->>'find', selector->>'where') IS NOT NULL THEN 'by search' END);
 
 -- A replay's options that are not the defaults.
 CREATE FUNCTION release.options_of(r replay) RETURNS jsonb LANGUAGE sql STABLE RETURN jsonb_build_object(

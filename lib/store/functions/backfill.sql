@@ -111,4 +111,5 @@ BEGIN
     PERFORM FROM target ORDER BY name FOR NO KEY UPDATE;
     UPDATE delivery SET body_size = new_size WHERE event_id = event_id_;
     UPDATE event SET body_size = new_size, body = new_body WHERE id = event_id_;
+    INSERT INTO lookup_repeat (event_id) VALUES (event_id_) ON CONFLICT DO NOTHING;
 END $$;

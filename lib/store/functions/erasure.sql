@@ -36,9 +36,14 @@ BEGIN
             causes := ARRAY(SELECT DISTINCT cause FROM dead_letter WHERE event_id = ANY (erased_ids));
             UPDATE replay SET selector = selector || '{"cause": "[erased]"}'
             WHERE phase <> 'Pending' AND selector ->> 'cause' = ANY (causes);
+            -- What someone searched for may name the customer. Without entries, nothing tells whom it names.
+            UPDATE replay r SET selector = selector || '{"find": "[erased]", "where": null}'
+            WHERE is_searched AND coalesce(selector ->> 'where', selector ->> 'find') <> '[erased]'
+            AND (r.dry_run OR matched = 0 OR id IN (SELECT replay_id FROM replay_entry WHERE event_id = ANY (erased_ids)));
             -- The news still goes out. Counting an attempt keeps it apart from rows that gather.
             UPDATE notification SET cause = '', attempts = greatest(attempts, 1), retry_at = coalesce(retry_at, release.now())
             WHERE cause <> '' AND (event_ids && erased_ids OR cause = ANY (causes));
+            PERFORM release.unindex(erased_ids, interval '0');
             counts := release.forget(erased_ids) || jsonb_build_object('delivery', cardinality(cancelled));
 
             IF (SELECT dry_run FROM erasure WHERE id = erasure_id) THEN

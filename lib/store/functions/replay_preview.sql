@@ -29,8 +29,9 @@ BEGIN RETURN (
 ); END $$;
 
 -- `Prospect` in replay/preview.rs describes the fields.
-CREATE FUNCTION release.prospects(ids bigint[], targets text[], replay_name text, new_keys boolean, document jsonb)
-RETURNS TABLE (
+CREATE FUNCTION release.prospects(
+    ids bigint[], targets text[], replay_name text, new_keys boolean, document jsonb, found_ids bigint[]
+) RETURNS TABLE (
     target text, event_id bigint, received_at timestamptz, source text, topic text, account text, webhook_id text,
     backfilled boolean, headers bytea, body_size integer, body bytea,
     lane uuid, resend boolean, key text, key_suffix text, entity jsonb, newest_follows boolean, paid boolean, counted numeric,
@@ -47,7 +48,7 @@ BEGIN
            -- Whether the correction also takes the entity's newest event.
            wanted.state = 'Delivered' AND l.is_undone IS NOT TRUE AND EXISTS (
                SELECT FROM event n JOIN outcome o ON o.event_id = n.id AND o.target = p.target AND o.state = 'delivered'
-               WHERE n.id IN (l.sent_event, l.newest_event) AND n.id <> e.id
+               WHERE n.id IN (l.sent_event, l.newest_event) AND n.id <> e.id AND (n.id = ANY (found_ids)) IS NOT FALSE
                AND (SELECT name FROM replay WHERE id = o.replay_id) IS DISTINCT FROM replay_name AND release.selects(
                    wanted, n.id, o.target, n.source, n.topic, n.account, n.received_at, o.at, o.reason, NULL, NULL)),
            s.cost IS NOT NULL AND (SELECT state = 'delivered' FROM outcome WHERE event_id = e.id AND target = p.target) IS TRUE,

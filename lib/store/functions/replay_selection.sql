@@ -3,7 +3,8 @@
 -- `Selector` in replay/selection.rs describes the fields. Null lets everything through.
 CREATE TYPE release.selector AS (
     state text, topics text[], targets text[], sources text[], accounts text[], ids bigint[],
-    since timestamptz, until timestamptz, as_of timestamptz, error_contains text, reason text, cause text
+    since timestamptz, until timestamptz, as_of timestamptz, error_contains text, reason text, cause text,
+    event_ids bigint[]
 );
 
 -- Its times name their zone, so the result is constant, and the planner drops each unused condition.
@@ -36,7 +37,8 @@ RETURN ((s).ids IS NULL OR id = ANY ((s).ids))
         ELSE strpos(lower(error COLLATE "default"), lower((s).error_contains)) > 0 END;
 
 CREATE FUNCTION release.selects_dead_letter(s release.selector, l dead_letter) RETURNS boolean LANGUAGE sql IMMUTABLE
-RETURN release.selects(s, (l).id, (l).target, (l).source, (l).topic, (l).account,
+RETURN ((s).event_ids IS NULL OR (l).event_id = ANY ((s).event_ids))
+   AND release.selects(s, (l).id, (l).target, (l).source, (l).topic, (l).account,
                        (l).received_at, (l).failed_at, (l).error, (l).reason, (l).cause);
 
 -- A person's "no" to sending an event to a target: rejected, discarded or resolved.
@@ -79,7 +81,8 @@ BEGIN
         WHERE (s.state = 'Unrouted' AND e.unrouted OR s.state = 'Conflict' AND e.conflicts_with IS NOT NULL)
         AND release.selects(s, e.id, r.target, e.source, e.topic, e.account, e.received_at, e.received_at, NULL, NULL, NULL)
         AND NOT EXISTS (SELECT FROM outcome o WHERE o.event_id = e.id AND o.target = r.target AND o.state = 'delivered')
-    ) c;
+    ) c
+    WHERE s.event_ids IS NULL OR c.event_id = ANY (s.event_ids);
 END $$;
 
 -- A replay's entries, one for each event and target. It leaves out what its namesakes, and the
@@ -146,6 +149,7 @@ BEGIN
     UPDATE replay SET
         started_at = r.started_at,
         message = NULL,
+        is_searched = true,
         matched = (SELECT count(*) FROM chosen),
         totals = found_totals,
         sample = (SELECT coalesce(jsonb_agg(jsonb_build_object('event_id', e.id, 'dead_letter_id', c.dead_letter_id,

@@ -84,6 +84,7 @@ BEGIN
         AND (e.entity IS NULL OR (SELECT true FROM sighting WHERE entity = e.entity AND event_id = e.id) IS NULL)
         GROUP BY e.source
     ) lost WHERE s.name = lost.source;
+    PERFORM release.unindex(expired, least(age, interval '1 hour'));
     removed := release.forget(expired) -> 'event';
     passed := passed - removed;
 END $$;

@@ -25,6 +25,7 @@ mod heartbeat;
 mod hosts;
 mod items;
 mod lanes;
+mod lookups;
 mod parcel;
 mod pool;
 mod provision;
@@ -52,6 +53,7 @@ pub use entity_state::EntityState;
 pub use heartbeat::Heartbeat;
 pub use items::NewItem;
 pub use lanes::{EntityRules, Sorted, Sorting, Unsorted};
+pub use lookups::{IndexOrder, IndexState, LookedUp, NewPostings};
 pub use parcel::{HeldRequest, Leased, Parcel};
 pub use provision::Installation;
 pub use quarantine::{QUARANTINE_BYTES, Suspect};
@@ -134,6 +136,7 @@ pub struct Store {
     schema: Arc<str>,
     timeout: Duration,
     virtual_time: Option<VirtualTime>,
+    lookup_key: uuid::Uuid,
     keys: encryption::KeySource,
 }
 
@@ -146,6 +149,7 @@ impl Store {
             schema: schema_name(namespace, name).into(),
             timeout: Duration::from_secs(8),
             virtual_time: None,
+            lookup_key: uuid::Uuid::nil(),
             keys: Arc::new(move || no_keys.clone()),
         })
     }

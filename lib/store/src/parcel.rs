@@ -110,7 +110,7 @@ impl Parcel {
         })
     }
 
-    fn unreadable(row: &PgRow) -> Result<Self> {
+    pub(crate) fn unreadable(row: &PgRow) -> Result<Self> {
         let received_at: jiff_sqlx::Timestamp = row.try_get("received_at")?;
         Ok(Self {
             event_id: row.try_get("event_id")?,

@@ -7,6 +7,7 @@ mod isolation;
 mod matrix;
 mod mechanisms;
 mod recovery;
+mod search;
 mod speed;
 mod spool;
 mod toolkit;
@@ -80,6 +81,10 @@ pub enum Scenario {
     Toolkit,
     /// The end of toolkit alone: status with 5 million open deliveries and 2 million dead letters
     PileUp,
+    /// Searching by order number and by email among 2 million events
+    Search,
+    /// What indexing an event for search costs
+    Lookups,
 }
 
 impl Scenario {
@@ -117,6 +122,8 @@ impl Scenario {
             Self::Expiry => recovery::expiry(bench).await,
             Self::PileUp => toolkit::pile_up(bench).await,
             Self::Toolkit => toolkit::toolkit(bench).await,
+            Self::Search => search::search(bench).await,
+            Self::Lookups => search::lookups(bench).await,
             Self::Level => recovery::level(bench).await,
         }
     }

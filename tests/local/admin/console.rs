@@ -109,7 +109,8 @@ async fn a_person_repairs_a_pipeline_and_no_payload_or_other_site_can() {
             "Admin token",
         )
         .await;
-    assert_eq!(run(&hookline, "audit").await, json!([]));
+    let actions = column(&run(&hookline, "audit").await, "action");
+    assert!(actions.iter().all(|it| it == "read"), "{actions:?}");
 
     erp.answer(|_| 200);
     browser.open(text(&root), "3 dead letters to review").await;

@@ -43,6 +43,6 @@ async fn what_is_approved_is_sent_once_and_what_is_rejected_never() {
     assert_eq!(skipped[0]["deliveries"][0]["reason"], "rejected");
     assert_eq!(
         column(&run(&hookline, "audit").await, "action"),
-        ["reject", "approve"]
+        ["reject", "approve", "read"]
     );
 }

@@ -126,6 +126,14 @@ async fn without_a_key_a_customers_erasure_stays_open_and_an_accounts_does_not()
     let hookline = pipeline.dev().await;
     hookline.accept(&order(2)).await;
 
+    let dry_run = ["erase", "--account", SHOP, "--customer", "7", "--dry-run"];
+    let counted = hookline.cli(&dry_run).await;
+    assert!(
+        counted.stdout.contains("Would erase 1 event"),
+        "{counted:?}"
+    );
+    assert!(counted.stderr.contains("1 request cannot be read"));
+
     let erase_customer = ["erase", "--account", SHOP, "--customer", "7", "--yes"];
     let (output, ()) = tokio::join!(hookline.cli(&erase_customer), async {
         let failures = hookline.wait_for_logs("job.failed", 1).await;

@@ -151,7 +151,7 @@ async fn everything_stored_can_be_read() {
     let replay = receiver.cli_json(&["replays", "show", "fix-crm"]).await;
     let progress = ["phase", "matched", "succeeded", "inFlight"].map(|it| &replay[it]);
     assert_eq!(json!(progress), json!(["Running", 4, 1, 1]));
-    let audit = receiver.cli_json(&["audit"]).await;
+    let audit = receiver.cli_json(&["audit", "--actor", "alice"]).await;
     assert_eq!(
         lines(&audit, &["/actor", "/claimedName", "/action", "/reason"]),
         [

@@ -264,7 +264,7 @@ async fn a_response_cannot_mention_or_link_in_slack() {
     let name = &pipeline.name;
     let text = format!(
         "default/{name}: 1 dead letter at target erp (Rejected): HTTP 422: &lt;!channel&gt; *urgent* &amp; \
-         &lt;https://example.com|sign in&gt;\n$ hookline dlq replay 1"
+         &lt;https://example.com|sign in&gt;. About order 1\n$ hookline dlq replay 1"
     );
     assert_eq!(
         (&message["text"], &message["mrkdwn"]),

@@ -113,7 +113,7 @@ async fn confirming_twice_starts_one_replay_of_what_was_shown() {
 
     assert_eq!(erp.orders(), [1, 2, 3, 4]);
     assert_eq!(pipeline.count("replay").await, 1);
-    assert_eq!(pipeline.count("audit").await, 1);
+    assert_eq!(pipeline.count("audit WHERE action = 'replay'").await, 1);
 }
 
 #[tokio::test]

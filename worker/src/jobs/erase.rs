@@ -1,6 +1,6 @@
 //! Reads Shopify's redaction requests, and carries out all erasures, one at a time.
 
-use super::{Job, Leader};
+use super::{Job, Leader, lookups};
 use anyhow::{Result, ensure};
 use hookline_pipeline::{Body, Pipeline, Source};
 use hookline_providers::compliance::{COMPLIANCE_TOPICS, REDACTION_TOPICS};
@@ -39,9 +39,15 @@ impl Job for Erase {
         let Some(erasure) = store.start_erasure().await? else {
             return Ok(Duration::from_secs(1));
         };
-        let id = erasure.id;
+        let (id, is_dry_run) = (erasure.id, erasure.dry_run);
         hookline_intake::spool::wait_until_drained(&leader.context).await;
-        erase(&store, &pipeline, erasure).await?;
+        let unreadable = erase(&store, &pipeline, erasure).await?;
+        lookups::remove_erased(leader).await?;
+        store.count_unreadable(id, unreadable).await?;
+        ensure!(
+            unreadable == 0 || is_dry_run,
+            "erasure {id} stays open, since {unreadable} of the requests that it may cover need a missing key"
+        );
         if let Some(Erasure {
             account,
             dry_run,
@@ -105,7 +111,8 @@ fn redaction(source: &Source, body: &Body) -> Option<Redaction> {
         .then_some(Redaction { account, subject })
 }
 
-async fn erase(store: &Store, pipeline: &Pipeline, mut erasure: Erasure) -> Result<()> {
+/// Returns how many of the requests that it may cover need a missing key.
+async fn erase(store: &Store, pipeline: &Pipeline, mut erasure: Erasure) -> Result<u64> {
     let sources = || pipeline.sources.iter();
     let canonical = sources().map(|source| {
         source
@@ -146,12 +153,7 @@ async fn erase(store: &Store, pipeline: &Pipeline, mut erasure: Erasure) -> Resu
             unreadable += events.iter().filter(|it| it.is_unreadable).count() as u64;
         }
     }
-    ensure!(
-        unreadable == 0,
-        "erasure {} stays open, since {unreadable} of the requests that it may cover need a missing key",
-        erasure.id
-    );
-    Ok(())
+    Ok(unreadable)
 }
 
 /// Adds the customer's aliases and orders that these events show. Returns whether any was new.

@@ -8,6 +8,7 @@ mod erase;
 mod history;
 mod lanes;
 mod large_payloads;
+mod lookups;
 mod notify;
 mod quarantine;
 mod removed;
@@ -23,7 +24,7 @@ use hookline_context::Context;
 use hookline_task::restart_on_panic;
 use hookline_telemetry::Throttle;
 use std::{sync::Arc, time::Duration};
-use tokio::sync::watch;
+use tokio::sync::{Mutex, watch};
 use tokio::time::{Instant, sleep, timeout_at};
 
 const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(2);
@@ -33,6 +34,8 @@ pub struct Leader {
     /// With connections apart from those for deliveries.
     pub context: Context,
     pub worker: Arc<Worker>,
+    /// Held by the job that is changing the search index.
+    index_writer: Mutex<()>,
 }
 
 /// A job's state lasts as long as the lead.
@@ -49,7 +52,11 @@ pub async fn run(
     context: Context,
     mut leads: watch::Receiver<Option<Instant>>,
 ) {
-    let leader = Leader { context, worker };
+    let leader = Leader {
+        context,
+        worker,
+        index_writer: Mutex::default(),
+    };
     while leads
         .wait_for(|until| until.is_some_and(|until| until > Instant::now()))
         .await
@@ -67,6 +74,7 @@ pub async fn run(
             repeat::<history::History>(&leader),
             repeat::<backfill::Backfill>(&leader),
             repeat::<large_payloads::LargePayloads>(&leader),
+            repeat::<lookups::IndexEvents>(&leader),
             repeat::<erase::Erase>(&leader),
             repeat::<retention::Retention>(&leader),
             repeat::<reseal::Reseal>(&leader),

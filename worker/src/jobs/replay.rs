@@ -1,8 +1,8 @@
 //! Drives replays. Their deliveries are ordinary ones, so they obey every rule and limit.
 
 use super::{Job, Leader, lanes};
-use hookline_guards::preview;
 use hookline_guards::replay::{Step, next_step};
+use hookline_guards::{preview, search};
 use hookline_pipeline::Pipeline;
 use hookline_store::{ActiveReplay, Result, Store};
 use hookline_telemetry::warn_seldom;
@@ -84,17 +84,21 @@ async fn start(store: &Store, pipeline: Arc<Pipeline>, id: i64, dry_run: bool) -
     if store.defer_for_sorting(id).await? {
         return Ok(());
     }
-    let selection = store.selection_of(id).await?;
+    let mut selection = store.selection_of(id).await?;
+    // Nobody waits on a connection for this, so a large selection may take its time.
+    let patient = store.with_timeout(Duration::from_secs(600));
+    let deadline = std::time::Instant::now() + Duration::from_hours(24);
+    search::narrow(&patient, pipeline.clone(), &mut selection, deadline).await?;
     let routes = preview::routes(store, &pipeline, &selection).await?;
     let mut totals = Vec::new();
     if dry_run {
-        // Nobody waits on a connection for this, so a large selection may take its time.
-        let patient = store.with_timeout(Duration::from_secs(600));
         totals = preview::preview(&patient, pipeline, &selection)
             .await?
             .totals;
     }
-    store.start_replay(id, &routes, &totals).await
+    store
+        .start_replay(id, &selection.selector, &routes, &totals)
+        .await
 }
 
 /// Returns the event ids and targets of the deliveries that it opened.

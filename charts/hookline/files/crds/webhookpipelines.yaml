@@ -1577,6 +1577,14 @@ spec:
                       required:
                       - secretKeyRef
                       type: object
+                    lookups:
+                      additionalProperties:
+                        maxLength: 8192
+                        minLength: 1
+                        type: string
+                      description: 'CEL, by name: further values that search finds an event by. Each gives a value or a list.'
+                      maxProperties: 20
+                      type: object
                     maxBodySize:
                       default: 25Mi
                       description: The largest body accepted, up to 32Mi.
@@ -1682,6 +1690,14 @@ spec:
                         type: object
                       maxItems: 8
                       minItems: 1
+                      type: array
+                    sensitive:
+                      description: Fields that the support role cannot see, besides the provider's own, such as `customer.note`.
+                      items:
+                        maxLength: 256
+                        minLength: 1
+                        type: string
+                      maxItems: 200
                       type: array
                     signatureScheme:
                       default: Current

@@ -31,6 +31,10 @@ impl EntityRule {
         }
     }
 
+    pub fn has_own_key(&self) -> bool {
+        self.key.is_some()
+    }
+
     pub fn expressions(&self) -> impl Iterator<Item = &Expression> {
         self.key.iter().chain(&self.version)
     }

@@ -26,6 +26,7 @@ pub(crate) use self::entity::{Entities, EntityRule};
 pub use self::intake::{Arrival, Reception, Rejection, TargetSet};
 use crate::checker::Checker;
 use crate::expression::{Expression, Shape, Yields};
+use crate::search::Lookups;
 use crate::target::needs_entity;
 use crate::{Routing, parse_size};
 
@@ -53,6 +54,8 @@ pub struct Source {
     pub backfill: Option<Backfill>,
     pub erase_on_redact: bool,
     pub(crate) entity: Arc<EntityRule>,
+    pub(crate) lookups: Lookups,
+    pub(crate) sensitive: hookline_providers::Sensitive,
     dedup_key: Option<Expression>,
     /// What the expressions above read of a body.
     shape: Shape,
@@ -123,6 +126,7 @@ impl Source {
             .at("dedupKey")
             .expression(spec.dedup_key.as_deref(), Yields::Text);
         let entity = Arc::new(EntityRule::compile(spec, &at.at("entity")));
+        let lookups = Lookups::compile(&spec.lookups, &at.at("lookups"));
         let size = at.at("maxBodySize");
         let max_body_size = size
             .accept(parse_size(&spec.max_body_size.0))
@@ -162,6 +166,8 @@ impl Source {
             shape: Shape::of(entity.expressions().chain(&dedup_key)),
             entity,
             dedup_key,
+            lookups,
+            sensitive: crate::masking::sensitive(spec, &profile, &at.at("sensitive")),
             routes: routes(&spec.name, &pipeline.targets),
             profile,
         })

@@ -79,6 +79,7 @@ impl Profile {
         let secret_paths = secret_paths(spec, scheme)?;
         Ok(Self {
             provider: Provider::Custom,
+            sensitive: crate::Sensitive::default(),
             labels: labels.cloned().chain([CONTENT_TYPE]).collect(),
             dialects,
             metadata: metadata

@@ -108,3 +108,48 @@ fn a_redacted_phone_number_is_found_however_it_is_written() {
         assert_eq!(is_found, is_same, "{written}");
     }
 }
+
+#[test]
+fn a_preset_masks_the_customer_and_leaves_the_order() {
+    use hookline_providers::{Provider, profiles};
+    for (provider, hidden, shown) in [
+        (
+            Provider::Shopify,
+            "contact_email customer.first_name customer.default_address.name shipping_lines.0.phone \
+             note_attributes line_items.0.properties client_details order_status_url cart_token \
+             data.customer.displayName transactions.0.receipt destination.name",
+            "id name order_number total_price line_items.0.name customer.id fulfillments.0.tracking_number",
+        ),
+        (
+            Provider::Stripe,
+            "data.object.customer_details.name data.object.billing_details data.object.customer_address \
+             data.object.metadata data.object.client_secret data.object.hosted_invoice_url \
+             data.object.card.last4 data.previous_attributes.email",
+            "data.object.id data.object.amount data.object.customer data.object.number data.object.status",
+        ),
+        (
+            Provider::Recharge,
+            "customer.email customer.hash charge.shipping_address subscription.properties",
+            "customer.id subscription.address_id subscription.price",
+        ),
+        (
+            Provider::WooCommerce,
+            "billing.city customer_ip_address customer_note order_key meta_data",
+            "id number total line_items.0.name",
+        ),
+    ] {
+        let profile = profiles::of(provider).unwrap();
+        for path in hidden.split_whitespace() {
+            assert!(
+                profile.sensitive().covers(path),
+                "{provider:?} shows {path}"
+            );
+        }
+        for path in shown.split_whitespace().chain(profile.identity_paths()) {
+            assert!(
+                !profile.sensitive().covers(path),
+                "{provider:?} masks {path}"
+            );
+        }
+    }
+}

@@ -47,6 +47,7 @@ fn selector(filter: &Filter) -> Selector {
         error_contains: filter.error_contains.clone(),
         reason: filter.reason.clone(),
         cause: filter.cause.clone(),
+        event_ids: filter.event_ids.clone(),
         ..Selector::default()
     }
 }
@@ -62,8 +63,8 @@ fn documents_of(rows: &str) -> String {
     )
 }
 
-/// While keys rotate, Postgres sees one cause as a group for each key.
-fn merged(groups: Vec<Cause>) -> Vec<Cause> {
+/// Makes one group of those that read alike, largest first.
+pub fn merged_causes(groups: Vec<Cause>) -> Vec<Cause> {
     let mut merged: Vec<Cause> = Vec::new();
     for group in groups {
         let is_same = |it: &&mut Cause| {
@@ -133,7 +134,8 @@ impl Store {
         if groups.is_empty() {
             groups = self.find_all(self.matching(&text, filter).await?).await?;
         }
-        Ok(merged(groups))
+        // While keys rotate, Postgres sees one cause as a group for each key.
+        Ok(merged_causes(groups))
     }
 
     /// Takes one step, and waits for no lock: a dead letter that has one is being replayed.

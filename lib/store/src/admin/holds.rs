@@ -31,10 +31,13 @@ impl Store {
              AND ($1 IS NULL OR topic LIKE $1) AND ($3 IS NULL OR target = $3) AND ($4 IS NULL OR source = $4)
              AND ($5 IS NULL OR account = $5) AND ($6 IS NULL OR held_at >= $6) AND ($7 IS NULL OR held_at < $7)
              AND ($8 IS NULL OR {}) AND ($9 IS NULL OR webhook_id = $9)
+             AND ($14::bigint[] IS NULL OR event_id = ANY ($14))
              AND ($12 IS NULL OR h.id < $12) ORDER BY h.id DESC LIMIT $13",
             filter.finds_error_in("split_part(reason, chr(1), 1)")
         );
-        let holds = self.find_all(self.filtered(&text, filter)).await?;
+        let holds = self
+            .find_all(self.filtered(&text, filter).bind(&filter.event_ids))
+            .await?;
         Ok(Page::of(holds, filter.limit, |hold: &Hold| &hold.id))
     }
 

@@ -10,7 +10,7 @@ mod replays;
 mod search;
 
 pub use audit::Author;
-pub use dead_letters::{Review, fixed_text};
+pub use dead_letters::{Review, fixed_text, merged_causes};
 pub use feed::FeedPage;
 pub use holds::Obstacles;
 pub use passes::PassHolder;
@@ -39,6 +39,8 @@ pub struct Filter {
     /// With `cause`, one group of dead letters.
     pub reason: Option<String>,
     pub cause: Option<String>,
+    /// What a search has found, newest first.
+    pub event_ids: Option<Vec<i64>>,
     /// The `next` of the page before.
     pub before: Option<i64>,
     pub limit: usize,
@@ -78,7 +80,7 @@ impl Store {
 
     /// Runs a statement that Postgres itself gives up on, just before this side would: one that
     /// was merely abandoned would go on competing with intake.
-    async fn bounded(&self, query: Query) -> Result<Vec<PgRow>> {
+    pub(crate) async fn bounded(&self, query: Query) -> Result<Vec<PgRow>> {
         let limit = self
             .timeout
             .saturating_sub(Duration::from_secs(1))

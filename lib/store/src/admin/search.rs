@@ -73,12 +73,17 @@ impl Store {
                      SELECT * FROM hookline.event e WHERE id = candidate.event_id OFFSET 0) e
                  WHERE ($1 IS NULL OR topic LIKE $1) AND ($4 IS NULL OR source = $4)
                  AND ($5 IS NULL OR account = $5) AND ($9 IS NULL OR webhook_id = $9) {clues}
+                 AND ($15::bigint[] IS NULL OR e.id = ANY ($15))
                  ORDER BY place LIMIT $13
              ) e ORDER BY place",
             events::document()
         );
         let events = self
-            .find_all(self.filtered(&text, filter).bind(&candidates))
+            .find_all(
+                self.filtered(&text, filter)
+                    .bind(&candidates)
+                    .bind(&filter.event_ids),
+            )
             .await?;
         let mut page = Page::of(events, filter.limit, |event: &Event| &event.id);
         page.next = page.next.or(candidates.get(WINDOW - 1).map(i64::to_string));
@@ -155,6 +160,15 @@ impl Store {
     }
 
     async fn best_window(&self, filter: &Filter, failed: Option<&[i64]>) -> Result<Vec<i64>> {
+        if let Some(found) = &filter.event_ids {
+            let is_ahead = |id: &i64| filter.before.is_none_or(|before| *id < before);
+            return Ok(found
+                .iter()
+                .copied()
+                .filter(is_ahead)
+                .take(WINDOW)
+                .collect());
+        }
         let topics = self.topics_like(filter).await?;
         let by_topic = (1..=topics.len()).map(|n| events_where(&format!("topic = $14[{n}]")));
         let own = [

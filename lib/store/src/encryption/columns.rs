@@ -105,7 +105,8 @@ pub const TABLES: &[Table] = &[
         columns: &[some(
             "selector",
             Kind::Json(forms::of_selector),
-            "coalesce(selector ->> 'cause', selector ->> 'error_contains') IS NOT NULL",
+            "coalesce(selector ->> 'cause', selector ->> 'error_contains', selector ->> 'find',
+                      selector ->> 'where') IS NOT NULL",
         )],
     },
     Table {

@@ -93,7 +93,7 @@ pub fn of_held_request(field: &str) -> Option<Form> {
 pub fn of_selector(field: &str) -> Option<Form> {
     match field {
         "cause" => Some(cause),
-        "error_contains" => Some(text),
+        "error_contains" | "find" | "where" => Some(text),
         _ => None,
     }
 }

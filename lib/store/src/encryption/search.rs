@@ -17,10 +17,24 @@ impl Store {
     /// A selector as it is stored. If that seals any of it, the field `opened` has what the
     /// functions are to go by in its place.
     pub(crate) async fn searchable(&self, selector: &Selector) -> Result<Value> {
+        let mut document = self.with_errors_found(selector).await?;
+        // A replay starts from its stored selector, which has them as they were typed.
+        if let Some(accounts) = &selector.accounts {
+            document["opened"]["accounts"] = json!(accounts);
+        }
+        let is_search = selector.find.is_some() || selector.condition.is_some();
+        if is_search || selector.event_ids.is_some() {
+            let ids = selector.event_ids.as_deref().unwrap_or_default();
+            document["opened"]["event_ids"] = json!(ids);
+        }
+        Ok(document)
+    }
+
+    async fn with_errors_found(&self, selector: &Selector) -> Result<Value> {
         let keys = self.keys();
         let (text, cause) = (&selector.error_contains, &selector.cause);
         if keys.is_empty() || text.is_none() && cause.is_none() {
-            return Ok(json!(selector));
+            return Ok(seal_fields(&keys, json!(selector), forms::of_selector));
         }
         let mut document = seal_fields(&keys, json!(selector), forms::of_selector);
         document["opened"] = match selector.state {

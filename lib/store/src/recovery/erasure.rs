@@ -24,6 +24,8 @@ pub struct Erasure {
     pub checked: u64,
     /// Rows by table.
     pub removed: BTreeMap<String, u64>,
+    /// The requests that it may cover, but that need a missing key.
+    pub unreadable: u64,
     pub requested_at: Timestamp,
     pub started_at: Option<Timestamp>,
     pub finished_at: Option<Timestamp>,
@@ -171,6 +173,12 @@ impl Store {
         )
         .await
         .map(drop)
+    }
+
+    pub async fn count_unreadable(&self, id: i64, count: u64) -> Result<()> {
+        let query = self.sql("UPDATE hookline.erasure SET unreadable = $2 WHERE id = $1");
+        let query = query.bind(id).bind(count as i64);
+        self.execute(query).await.map(drop)
     }
 
     pub async fn finish_erasure(&self, id: i64) -> Result<Option<Erasure>> {

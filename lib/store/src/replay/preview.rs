@@ -114,7 +114,8 @@ impl Store {
             .with("targets", column(entries, |it| &it.target))
             .with("replay_name", &selection.name)
             .with("new_keys", selection.new_key)
-            .with("document", Json(&selection.selector));
+            .with("document", Json(&selection.selector))
+            .with("found_ids", &selection.selector.event_ids);
         let (keys, rows) = (self.keys(), self.rows(call.query()).await?);
         rows.iter().map(|row| Prospect::read(row, &keys)).collect()
     }

@@ -37,6 +37,13 @@ pub struct Selector {
     /// With `cause`, one group of dead letters.
     pub reason: Option<String>,
     pub cause: Option<String>,
+    pub find: Option<String>,
+    #[serde(rename = "where")]
+    pub condition: Option<String>,
+    /// The events that `find` and `condition` leave. It is worked out anew each time, and until
+    /// then either of them selects nothing.
+    #[serde(skip)]
+    pub event_ids: Option<Vec<i64>>,
 }
 
 /// All of a replay that decides which requests it makes.
@@ -97,15 +104,31 @@ impl Store {
         open_fields(&self.keys(), selection)
     }
 
+    /// The events of a selection's entries, also of those that it leaves out. Newest first.
+    pub async fn selected_events(
+        &self,
+        selection: &Selection,
+        routes: &[(EventKind, String)],
+    ) -> Result<Vec<i64>> {
+        let query = self.sql(
+            "SELECT to_json(ARRAY(
+                 SELECT DISTINCT event_id FROM release.selection(release.selector_of($1), $2, $3) ORDER BY 1 DESC))",
+        );
+        let query = query.bind(self.searchable(&selection.selector).await?);
+        let query = query.bind(&selection.to_target).bind(route_rows(routes));
+        let patient = self.with_timeout(self.timeout.max(Duration::from_secs(25)));
+        patient.find_one(query).await
+    }
+
     /// Fixes a pending replay's entries. A dry run ends with that, and keeps `totals`.
     pub async fn start_replay(
         &self,
         id: i64,
+        selector: &Selector,
         routes: &[(EventKind, String)],
         totals: &[TargetTotals],
     ) -> Result<()> {
-        let selector = self.selection_of(id).await?.selector;
-        let document = self.searchable(&selector).await?;
+        let document = self.searchable(selector).await?;
         let call = self
             .call("start_replay")
             .with("id_of_replay", id)

@@ -19,6 +19,7 @@ const FUNCTIONS: &str = files![
     "causes",
     "intake",
     "search",
+    "lookups",
     "queues",
     "streaks",
     "spec",

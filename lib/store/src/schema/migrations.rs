@@ -109,6 +109,8 @@ const MIGRATIONS: &[(i64, Change)] = &[
             sql: file!("0100_dead_letter_by_cause"),
         },
     ),
+    (120, Change::Tables(file!("0120_lookups"))),
+    (121, Change::Tables(file!("0121_validate_search"))),
     (130, Change::Tables(file!("0130_people"))),
 ];
 

@@ -1,6 +1,7 @@
 //! What a notification says, and the command that deals with it. Pure.
 
 use bytes::Bytes;
+use hookline_health::words::MOST_NAMED;
 use hookline_pipeline::{Notify, NotifyFormat, Pipeline};
 use hookline_store::watch::{Kind, Notification};
 use hookline_store::{admin::fixed_text, digest};
@@ -14,6 +15,7 @@ pub fn request(
     pipeline: &Pipeline,
     notify: &Notify,
     news: &Notification,
+    records: &[String],
 ) -> anyhow::Result<Request<Bytes>> {
     let Pipeline {
         namespace, name, ..
@@ -23,7 +25,15 @@ pub fn request(
         &news.id.to_le_bytes(),
         &news.first_at.as_microsecond().to_le_bytes(),
     ]);
-    let text = format!("{namespace}/{name}: {}", summary(news));
+    let mut text = format!("{namespace}/{name}: {}", summary(news));
+    if !records.is_empty() {
+        let others = if news.count > MOST_NAMED as u64 {
+            " and more"
+        } else {
+            ""
+        };
+        text += &format!(". About {}{others}", records.join(", "));
+    }
     let mut command = format!("hookline {}", arguments(pipeline, news)?);
     // Outside a cluster, the tools refuse these flags and go by HOOKLINE_ADMIN_URL.
     if pipeline.created_at.is_some() {
@@ -39,6 +49,7 @@ pub fn request(
                 "target": target, "source": source,
                 "reason": present(&news.reason), "cause": present(&news.cause),
                 "count": news.count, "ids": strings(&news.ids), "eventIds": strings(&news.event_ids),
+                "records": records,
                 "firstAt": news.first_at, "lastAt": news.last_at,
                 "text": text, "command": command,
             })
@@ -162,7 +173,12 @@ spec:
             "cause": cause, "count": 11, "ids": [], "event_ids": [],
             "first_at": "2027-01-01T03:02:11.9Z", "last_at": "2027-01-01T03:04:00Z", "attempts": 1,
         }));
-        let request = request(&pipeline, pipeline.notify.as_ref().unwrap(), &news.unwrap());
+        let request = request(
+            &pipeline,
+            pipeline.notify.as_ref().unwrap(),
+            &news.unwrap(),
+            &[],
+        );
         serde_json::from_slice(request.unwrap().body()).unwrap()
     }
 

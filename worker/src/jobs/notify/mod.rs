@@ -7,7 +7,10 @@ pub use troubles::Troubles;
 
 use super::{Job, Leader};
 use crate::outbound::{Client, Reading};
-use hookline_pipeline::retry_after;
+use hookline_guards::search::{LARGEST_NAMED, with_event};
+use hookline_health::words::{MOST_NAMED, short};
+use hookline_pipeline::{Pipeline, retry_after};
+use hookline_store::Store;
 use hookline_telemetry::metrics::{Counters, counters};
 use http::header::RETRY_AFTER;
 use jiff::Timestamp;
@@ -53,7 +56,8 @@ impl Job for Notify {
         let client = self
             .client
             .get_or_insert_with(|| leader.worker.network.client(None));
-        let request = message::request(&pipeline, notify, &next)?;
+        let records = record_names(store, &pipeline, &next.event_ids).await?;
+        let request = message::request(&pipeline, notify, &next, &records)?;
         let (kind, subject) = (next.kind.name(), &next.subject);
         let (error, pause) = match client
             .send(request, Instant::now() + TIMEOUT, NO_BODY)
@@ -90,4 +94,26 @@ impl Job for Notify {
             .await?;
         Ok(pause)
     }
+}
+
+/// What the first events are about. A message leaves the cluster, so it names nothing that is masked.
+async fn record_names(
+    store: &Store,
+    pipeline: &Pipeline,
+    event_ids: &[i64],
+) -> anyhow::Result<Vec<String>> {
+    let mut names = Vec::new();
+    if event_ids.is_empty() {
+        return Ok(names);
+    }
+    let first = &event_ids[..event_ids.len().min(MOST_NAMED)];
+    let parcels = store.read_events(first, LARGEST_NAMED).await?;
+    for parcel in parcels.into_iter().flatten() {
+        let name = with_event(&parcel, |event| pipeline.masked_record_name(event));
+        let name = name.as_deref().map(short);
+        if let Some(name) = name.filter(|name| !names.contains(name)) {
+            names.push(name);
+        }
+    }
+    Ok(names)
 }

@@ -1,14 +1,15 @@
 //! One held call, with what to know before approving it, and what became of it afterwards.
 
-use crate::Admin;
+use super::Reader;
 use crate::error::{Error, Result};
 use hookline_api::Hold;
 use hookline_pipeline::RepeatPolicy;
 
-impl Admin {
+impl Reader<'_> {
     pub async fn hold(&self, id: i64) -> Result<Hold> {
-        let hold = self.context.store.held(id).await?;
-        let mut hold = hold.ok_or_else(|| Error::missing("hold", id))?;
+        let hold = self.store.held(id).await?;
+        let hold = hold.ok_or_else(|| Error::missing("hold", id))?;
+        let mut hold = self.presented(hold).await?;
         if hold.status == "held" {
             hold.warnings = self.warnings(id, &hold.target).await?;
         } else if hold.status == "approved" {
@@ -20,12 +21,12 @@ impl Admin {
     }
 
     async fn warnings(&self, hold_id: i64, name: &str) -> Result<Vec<String>> {
-        let obstacles = self.context.store.obstacles(hold_id).await?;
+        let obstacles = self.store.obstacles(hold_id).await?;
         let mut targets = self.status().await?.targets.into_iter();
         let Some((obstacles, target)) = obstacles.zip(targets.find(|it| it.name == name)) else {
             return Ok(Vec::new());
         };
-        let pipeline = self.context.pipeline();
+        let pipeline = &self.pipeline;
         let policy = pipeline.target(name).map(|target| target.repeat_policy);
 
         let mut warnings = Vec::new();

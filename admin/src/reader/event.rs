@@ -1,16 +1,17 @@
 //! One event, with what each of its open deliveries waits for.
 
-use crate::Admin;
+use super::Reader;
 use crate::error::{Error, Result};
 use crate::status::wait_state;
 use hookline_api::Event;
 use hookline_health::why_waiting;
 
-impl Admin {
+impl Reader<'_> {
     pub async fn event(&self, id: i64) -> Result<Event> {
-        let store = &self.context.store;
+        let store = self.store;
         let event = store.event(id).await?;
-        let mut event = event.ok_or_else(|| Error::missing("event", id))?;
+        let event = event.ok_or_else(|| Error::missing("event", id))?;
+        let mut event = self.presented(event).await?;
         let open = store.open_deliveries(id).await?;
         if open.is_empty() {
             return Ok(event);

@@ -1,0 +1,1 @@
+ALTER TABLE replay VALIDATE CONSTRAINT searched_before_start;
