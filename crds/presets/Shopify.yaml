@@ -37,7 +37,7 @@ sensitive: [
   customer.name, contact.name, shop_owner, multipass_identifier, "*tax_id", tax_registration_id, locali*ed_fields,
   localization_extensions, birth*,
   # Where they are.
-  "*address", "*addresses", address1, address2, street, city, zip, postal_code, company, latitude, longitude,
+  "*address", "*addresses", address*, street, city, zip, postal_code, company, latitude, longitude,
   formatted, formatted_area, destination, destination_location, delivery_method.additional_information,
   # Their device, and how they came.
   ip, browser_ip, client_ip, client_details, user_agent, device_id, landing_site*, referring_site, customer_journey*,

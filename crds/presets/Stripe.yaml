@@ -25,7 +25,7 @@ sensitive: [
   nationality, "*tax_id", "*tax_ids", tax_id_data, "*id_number*", "ssn*", owner, individual, company, representative,
   cardholder, account_holder, verification, verified_outputs, provided_details, document, selfie, collected_information,
   # Where they are, and their device.
-  "*address", "*address_kana", "*address_kanji", shipping, "*_shipping", shipping_details, billing_details, billing,
+  "*address", address*, "*address_kana", "*address_kanji", shipping, "*_shipping", shipping_details, billing_details, billing,
   ip, client_ip, purchase_ip, customer_purchase_ip, user_agent, "*ip_address_location", session, customer_acceptance,
   # Free text. `value` holds a tax id, or a customer's answer.
   metadata, description, memo, footer, comment, custom_fields, evidence, value, idempotency_key,

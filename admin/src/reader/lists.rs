@@ -7,11 +7,11 @@ use crate::error::{Error, Result, storable};
 use crate::search::{DEAD_LETTER_STATUSES, EVENT_STATUSES, HOLD_STATUSES};
 use crate::words::gap_in_search;
 use hookline_api::{Cause, DeadLetter, Event, Hold, Page, Scan};
-use hookline_guards::search::{self, LARGEST_NAMED};
+use hookline_guards::search::{self, Answer, LARGEST_NAMED};
 use hookline_health::words::short;
 use hookline_pipeline::{Pipeline, Question, entity_id};
 use hookline_store::admin::{Filter, merged_causes};
-use hookline_store::{Result as StoreResult, Store};
+use hookline_store::{Parcel, Result as StoreResult, Store};
 use jiff::Timestamp;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -139,9 +139,11 @@ impl Reader<'_> {
         if self.sight == Sight::Nothing {
             return Ok(());
         }
-        let name = move |event: &hookline_pipeline::Event| match sees_all {
-            true => pipeline.record_name(event),
-            false => pipeline.masked_record_name(event),
+        let name = move |parcel: &Parcel| {
+            search::with_event(parcel, |event| match sees_all {
+                true => pipeline.record_name(event),
+                false => pipeline.masked_record_name(event),
+            })
         };
         let ids = Vec::from_iter(items.iter().map(T::event_id));
         let deadline = Instant::now() + READING_TIME;
@@ -228,11 +230,15 @@ impl Reader<'_> {
                 scan.read += 1;
                 scan.back_to = Some(item.time());
                 match answer {
-                    Ok(true) => items.push(item),
-                    Ok(false) => {}
-                    Err(error) => {
+                    Answer::Yes => items.push(item),
+                    Answer::No => {}
+                    Answer::Failed(error) => {
                         scan.failed += 1;
                         scan.error = Some(error.message);
+                    }
+                    Answer::Unreadable => {
+                        scan.failed += 1;
+                        scan.error = Some("the event's encryption key is missing".into());
                     }
                 }
             }

@@ -17,7 +17,15 @@ const MOST_LISTED_FOR_A_SELECTION: usize = 10_000;
 /// A larger body is not read just to name its record.
 pub const LARGEST_NAMED: i32 = 1 << 20;
 
-type Answer = std::result::Result<bool, ExpressionError>;
+/// Whether an event is one that is looked for.
+#[derive(PartialEq)]
+pub enum Answer {
+    Yes,
+    No,
+    Failed(ExpressionError),
+    /// Its encryption key is missing.
+    Unreadable,
+}
 
 /// Gives `read` a parcel's event as rules see it.
 pub fn with_event<T>(parcel: &Parcel, read: impl FnOnce(&Event) -> T) -> T {
@@ -25,14 +33,14 @@ pub fn with_event<T>(parcel: &Parcel, read: impl FnOnce(&Event) -> T) -> T {
     read(&rules::event(parcel, &body))
 }
 
-/// What `read` makes of each event, in the order of `ids`, or `None` where one is gone, larger than
-/// `largest` or unreadable. It stops at the deadline, but not before the first.
+/// What `read` makes of each event, in the order of `ids`, or `None` where one is gone or larger than
+/// `largest`. It stops at the deadline, but not before the first.
 pub async fn read_each<T: Send + 'static>(
     store: &Store,
     ids: &[i64],
     largest: i32,
     deadline: Instant,
-    read: impl Fn(&Event) -> T + Clone + Send + 'static,
+    read: impl Fn(&Parcel) -> T + Clone + Send + 'static,
 ) -> Result<Vec<Option<T>>> {
     let mut results = Vec::new();
     while results.len() < ids.len() && (results.is_empty() || Instant::now() < deadline) {
@@ -42,8 +50,7 @@ pub async fn read_each<T: Send + 'static>(
         let work = tokio::task::spawn_blocking(move || {
             let mut results = Vec::new();
             for parcel in parcels {
-                let parcel = parcel.filter(|parcel| !parcel.is_unreadable);
-                results.push(parcel.map(|parcel| with_event(&parcel, &read)));
+                results.push(parcel.as_ref().map(&read));
                 if Instant::now() >= deadline {
                     break;
                 }
@@ -64,9 +71,18 @@ pub async fn ask(
     ids: &[i64],
     deadline: Instant,
 ) -> Result<Vec<Answer>> {
-    let test = move |event: &Event| question.test(&pipeline, event);
+    let test = move |parcel: &Parcel| {
+        if parcel.is_unreadable {
+            return Answer::Unreadable;
+        }
+        match with_event(parcel, |event| question.test(&pipeline, event)) {
+            Ok(true) => Answer::Yes,
+            Ok(false) => Answer::No,
+            Err(error) => Answer::Failed(error),
+        }
+    };
     let answers = read_each(store, ids, i32::MAX, deadline, test).await?;
-    let answers = answers.into_iter().map(|it| it.unwrap_or(Ok(false)));
+    let answers = answers.into_iter().map(|it| it.unwrap_or(Answer::No));
     Ok(answers.collect())
 }
 
@@ -132,7 +148,7 @@ pub async fn find(store: &Store, pipeline: Arc<Pipeline>, typed: &str) -> Result
 
 fn matching(ids: Vec<i64>, answers: Vec<Answer>) -> impl Iterator<Item = i64> {
     let answered = ids.into_iter().zip(answers);
-    answered.filter_map(|(id, answer)| answer.ok()?.then_some(id))
+    answered.filter_map(|(id, answer)| (answer == Answer::Yes).then_some(id))
 }
 
 /// Works out what only the stored events can tell of a selector: how its accounts are spelt, and
@@ -159,12 +175,17 @@ pub async fn narrow(
     if let Some(typed) = &typed {
         let LookedUp { event_ids, state } = look_up(store, typed).await?;
         let others = uncovered(store, &pipeline, &state, MOST_LISTED_FOR_A_SELECTION).await?;
+        let others = others.filter(|_| state.unread_with.is_none());
         wider.selector.event_ids = others.map(|others| [event_ids, others].concat());
     }
     let routes = preview::routes(store, &pipeline, &wider).await?;
     let candidates = store.selected_events(&wider, &routes).await?;
 
     let answers = ask(store, pipeline, question.into(), &candidates, deadline).await?;
+    // An event that cannot be read may be the one that is wanted. Opening it tells which key it needs.
+    if let Some(place) = answers.iter().position(|it| *it == Answer::Unreadable) {
+        store.event_body(candidates[place]).await?;
+    }
     let is_complete = answers.len() == candidates.len();
     selection.selector.event_ids = is_complete.then(|| matching(candidates, answers).collect());
     Ok(is_complete)

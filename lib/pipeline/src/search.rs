@@ -117,7 +117,8 @@ impl Pipeline {
     /// fulfilments.
     pub fn timeline_key(&self, event: &Event) -> Option<String> {
         let source = self.source(event.source)?;
-        let order = event.body.get("order_id").and_then(|id| id.text());
+        let paths = ["order_id", "order.id", "fulfillment_order.order_id"];
+        let order = paths.iter().find_map(|path| event.body.at(path)?.text());
         match order.filter(|_| source.has_plain_entities()) {
             Some(id) => Some(format!("orders/{}", entity_id(&id))),
             None => self.entity_key(event),

@@ -11,6 +11,18 @@ use crate::{Body, Json, skim};
 /// Raise it with any change to the terms of a body, so that stored events are indexed again.
 pub const EDITION: u32 = 1;
 
+/// The kinds of record whose name may be typed before an id.
+const NOUNS: [&str; 8] = [
+    "order",
+    "customer",
+    "product",
+    "refund",
+    "fulfillment",
+    "invoice",
+    "charge",
+    "subscription",
+];
+
 /// Of `data.object.customer_details`, say.
 const DEEPEST: usize = 4;
 
@@ -29,7 +41,7 @@ fn field(name: &[u8]) -> Option<Field> {
         | b"merchantReference" | b"pspReference" | b"MessageSid" | b"CallSid"
         | b"email_address" | b"emailAddress" | b"recipient"
         // Envelopes, the records that come in them, and the people that those name.
-        | b"data" | b"object" | b"related_object" | b"resource" | b"order" | b"order_edit" | b"charge" | b"invoice"
+        | b"data" | b"object" | b"related_object" | b"resource" | b"order" | b"order_edit" | b"fulfillment_order" | b"charge" | b"invoice"
         | b"subscription" | b"payment" | b"payment_intent" | b"refund" | b"metadata"
         | b"external_order_id" | b"external_order_number" | b"ecommerce"
         | b"customer" | b"customer_details" | b"payer" | b"defaultEmailAddress" | b"defaultPhoneNumber"
@@ -93,7 +105,7 @@ fn text(value: &[u8]) -> Option<Cow<'_, str>> {
 
 /// Without its `#`, its case or the start of a global id.
 pub fn term(value: &str) -> Option<String> {
-    let value = value.trim().trim_start_matches('#');
+    let value = value.trim().trim_start_matches('#').trim_start();
     let local = match value.starts_with("gid://") {
         true => value.rsplit('/').next()?,
         false => value,
@@ -103,18 +115,35 @@ pub fn term(value: &str) -> Option<String> {
 
 /// The number with its country code and without, so that either finds the other.
 pub fn phone_terms(phone: &str) -> impl Iterator<Item = String> + use<> {
-    let forms = [phone_digits(phone), without_country(phone.trim())];
+    // Without what comes before it, such as `whatsapp:`, or after it, such as `ext. 12`.
+    let start = phone.trim_start_matches(|c: char| c != '+' && !c.is_ascii_digit());
+    let number = start.split(char::is_alphabetic).next().unwrap_or(start);
+    let forms = [phone_digits(number), without_country(number)];
     forms.into_iter().flatten()
 }
 
 /// All that someone may mean by what they typed.
 pub fn terms_of_query(typed: &str) -> Vec<String> {
+    // Apps put marks of direction around what is copied from them.
+    let is_invisible = |c| matches!(c, '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}');
+    let visible = typed.replace(is_invisible, "");
+    let typed = visible.trim();
     let mut terms = Vec::from_iter(term(typed));
-    if typed
-        .chars()
-        .all(|c| c.is_ascii_digit() || "+-(). ".contains(c))
+    // As a list names it: `order #1042`.
+    if let Some((noun, id)) = typed.split_once(' ')
+        && NOUNS.contains(&&*noun.to_lowercase())
     {
+        terms.extend(term(id));
+    }
+    let is_of_phone =
+        |c: char| c.is_ascii_digit() || c.is_whitespace() || "+-\u{2011}\u{2013}()./".contains(c);
+    if typed.chars().all(is_of_phone) {
         terms.extend(phone_terms(typed));
+        // North Americans write their country code without its plus.
+        let digits = typed.replace(|c: char| !c.is_ascii_digit(), "");
+        if digits.len() == 11 && digits.starts_with('1') {
+            terms.extend(without_country(&format!("+{digits}")));
+        }
     }
     terms
 }
@@ -168,6 +197,9 @@ mod tests {
         for typed in [
             "1042",
             " #1042",
+            "# 1042",
+            "Order #1042",
+            "\u{202a}+44\u{a0}7700\u{a0}900123\u{202c}",
             "eu1042",
             "gid://shopify/Order/820982911946154508",
             "ADA@example.COM",
@@ -183,6 +215,10 @@ mod tests {
         assert!(finds(r#"{"id": 3, "order_id": 8}"#, "8"));
         let stripe = r#"{"data": {"object": {"customer": "cus_A1", "billing_details": {"email": "a@b.c"}}}}"#;
         assert!(finds(stripe, "cus_A1") && finds(stripe, "a@b.c"));
+        assert!(finds(
+            r#"{"phone": "(613) 555-0142 ext. 12"}"#,
+            "1-613-555-0142"
+        ));
         assert!(finds("From=%2B15551234567&Body=hi", "(555) 123-4567"));
     }
 

@@ -126,6 +126,12 @@ async fn without_a_key_a_customers_erasure_stays_open_and_an_accounts_does_not()
     let hookline = pipeline.dev().await;
     hookline.accept(&order(2)).await;
 
+    let by_condition = hookline.cli(&["events", "list", "--where", "true"]).await;
+    assert!(
+        by_condition.stderr.contains("key is missing"),
+        "{by_condition:?}"
+    );
+
     let dry_run = ["erase", "--account", SHOP, "--customer", "7", "--dry-run"];
     let counted = hookline.cli(&dry_run).await;
     assert!(

@@ -124,7 +124,7 @@ fn a_preset_masks_the_customer_and_leaves_the_order() {
             Provider::Stripe,
             "data.object.customer_details.name data.object.billing_details data.object.customer_address \
              data.object.metadata data.object.client_secret data.object.hosted_invoice_url \
-             data.object.card.last4 data.previous_attributes.email",
+             data.object.source.address_line1 data.object.card.last4 data.previous_attributes.email",
             "data.object.id data.object.amount data.object.customer data.object.number data.object.status",
         ),
         (
