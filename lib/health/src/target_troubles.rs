@@ -165,7 +165,11 @@ impl Look<'_> {
         let trouble = self
             .trouble(Reason::BacklogStuck, "no worker is taking its backlog")
             .since(since);
-        Some(self.about_backlog(trouble, "Check that workers run and can reach Postgres."))
+        let mut advice = String::from("Check that workers run and can reach Postgres.");
+        if abandoned_at.is_some() {
+            advice += " What a worker had leased before it died or lost Postgres goes again when the lease ends.";
+        }
+        Some(self.about_backlog(trouble, &advice))
     }
 
     fn over_budget(&self) -> Option<Trouble> {

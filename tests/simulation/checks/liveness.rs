@@ -1,11 +1,12 @@
 //! Nothing healthy waits: the first due delivery of every queue moves on within five seconds, unless
 //! the design names a reason.
 
-use crate::history::{EventId, History, Scope, Time};
+use crate::history::{Call, EventId, History, Scope, Time};
 use crate::world::{Answer, Database, Victims, World};
 use hookline_pipeline::{RateLimit, Target};
 use hookline_tests::{millis, seconds};
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
 /// A dead worker's places are free again within this time, and a new one trusts lapsed leases.
@@ -29,7 +30,7 @@ impl Queues {
     pub fn look(&mut self, world: &World, db: &Database, replicas: usize) {
         let (history, now) = (world.history(), world.now());
         let mut waiting = BTreeMap::new();
-        if now < history.upset_at + AFTER_UPSET {
+        if now < history.upset_at + AFTER_UPSET || is_in_long_round(&history, now) {
             return self.0.clear();
         }
         for head in heads(world, &history, db) {
@@ -52,6 +53,13 @@ impl Queues {
         }
         self.0 = waiting;
     }
+}
+
+/// Whether thousands of backlogs are being served one after another, which may take any time.
+fn is_in_long_round(history: &History, now: Time) -> bool {
+    let calls = history.calls.iter().rev();
+    let recent = calls.take_while(|call| now < call.start + seconds(1));
+    BTreeSet::from_iter(recent.map(Call::scope)).len() >= 1000
 }
 
 fn heads(world: &World, history: &History, db: &Database) -> Vec<Head> {

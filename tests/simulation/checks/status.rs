@@ -6,6 +6,7 @@ use hookline_health::{Health, Reason, Waiting};
 use std::time::Duration;
 
 const DELAY: Duration = Duration::from_secs(30);
+const TAKING_OVER: Duration = Duration::from_secs(5);
 
 pub async fn look(world: &World, db: &Database) {
     let pipeline = world.history().pipeline().clone();
@@ -70,14 +71,16 @@ impl Look<'_> {
 
     fn invents_no_trouble(&self) {
         let (history, now) = (self.world.history(), self.world.now());
+        let target = history.pipeline().target(self.target).unwrap();
         let is_calm = history.upset_at + DELAY < now;
+        // Work whose lease nobody knows of is truly stuck until that ends.
+        let have_leases_ended = history.upset_at + target.lease() + TAKING_OVER < now;
         self.require(
-            !is_calm || !self.tells(&[Reason::BacklogStuck]),
+            !(is_calm && have_leases_ended) || !self.tells(&[Reason::BacklogStuck]),
             "misses its workers",
         );
 
         // Only a call can show that a failure is over, and the spec may put that off.
-        let target = history.pipeline().target(self.target).unwrap();
         let cooldown = target.breaker.map_or(Duration::ZERO, |it| it.cooldown);
         let from = now.saturating_sub(DELAY + cooldown.max(target.retry.max_delay));
         let was_suspended = history

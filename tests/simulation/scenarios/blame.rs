@@ -88,6 +88,11 @@ fn large_outage() {
     ] {
         outage(5000, 2, answer);
     }
+}
+
+#[test]
+#[ignore = "make soak runs it"]
+fn large_outage_of_ten_thousand_shops() {
     outage(10_000, 2, Answer::Status(503));
 }
 
