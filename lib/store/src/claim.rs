@@ -72,7 +72,9 @@ impl Store {
         let rows = self.rows(call.query()).await?;
         let mut claim = read_claim(&rows, request.plan.asks.len())?;
         if rows[0].try_get::<Option<i64>, _>("event_id")?.is_some() {
-            claim.parcels = self.parcels(&rows, Parcel::of_delivery)?;
+            claim.parcels = self
+                .parcels(rows, Parcel::of_delivery)
+                .collect::<Result<_>>()?;
         }
 
         let state = &mut claim.state;

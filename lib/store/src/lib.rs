@@ -54,7 +54,7 @@ pub use heartbeat::Heartbeat;
 pub use items::NewItem;
 pub use lanes::{EntityRules, Sorted, Sorting, Unsorted};
 pub use lookups::{IndexOrder, IndexState, LookedUp, NewPostings};
-pub use parcel::{HeldRequest, Leased, Parcel};
+pub use parcel::{HeldRequest, Leased, Parcel, Parcels};
 pub use provision::Installation;
 pub use quarantine::{QUARANTINE_BYTES, Suspect};
 pub use replay::*;

@@ -11,7 +11,7 @@ use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sqlx::{Row, postgres::PgRow};
-use std::time::Duration;
+use std::{time::Duration, vec};
 use uuid::Uuid;
 
 /// A leased delivery whose event has yet to be read.
@@ -158,35 +158,55 @@ impl Parcel {
     }
 }
 
+/// Rows that are opened and inflated one by one, as they are needed.
+pub struct Parcels {
+    rows: vec::IntoIter<PgRow>,
+    keys: Keyring,
+    read: fn(&PgRow, &Keyring) -> Result<Parcel>,
+}
+
+impl Iterator for Parcels {
+    type Item = Result<Parcel>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let row = self.rows.next()?;
+        Some(match (self.read)(&row, &self.keys) {
+            // One that cannot be opened must not hold up the others.
+            Err(Error::Sealed(_)) => Parcel::unreadable(&row),
+            parcel => parcel,
+        })
+    }
+}
+
 impl Store {
     /// Those that have not been erased meanwhile.
     pub async fn load(&self, target: &str, leased: &[Leased]) -> Result<Vec<Parcel>> {
+        self.load_lazily(target, leased).await?.collect()
+    }
+
+    pub async fn load_lazily(&self, target: &str, leased: &[Leased]) -> Result<Parcels> {
         let ids = column(leased, |it| it.event_id);
         if leased.iter().all(|it| it.is_fresh) {
-            let rows = self
-                .rows(self.call("load_events").with("ids", ids).query())
-                .await?;
-            return self.parcels(&rows, Parcel::of_event);
+            let call = self.call("load_events").with("ids", ids);
+            return Ok(self.parcels(self.rows(call.query()).await?, Parcel::of_event));
         }
         let call = self
             .call("load")
             .with("target_name", target)
             .with("ids", ids);
-        self.parcels(&self.rows(call.query()).await?, Parcel::of_delivery)
+        Ok(self.parcels(self.rows(call.query()).await?, Parcel::of_delivery))
     }
 
-    /// One that cannot be opened must not hold up the others.
     pub(crate) fn parcels(
         &self,
-        rows: &[PgRow],
+        rows: Vec<PgRow>,
         read: fn(&PgRow, &Keyring) -> Result<Parcel>,
-    ) -> Result<Vec<Parcel>> {
-        let keys = self.keys();
-        let parcel = |row| match read(row, &keys) {
-            Err(Error::Sealed(_)) => Parcel::unreadable(row),
-            parcel => parcel,
-        };
-        rows.iter().map(parcel).collect()
+    ) -> Parcels {
+        Parcels {
+            rows: rows.into_iter(),
+            keys: self.keys(),
+            read,
+        }
     }
 
     /// Parks a leased delivery until a person approves `request` and `body`, or rejects them.

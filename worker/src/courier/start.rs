@@ -4,8 +4,14 @@ use super::Courier;
 use crate::delivery::{Delivery, Lease, Line, Progress};
 use crate::memory::Reservation;
 use hookline_schedule::{Plan, Queue};
-use hookline_store::{Claim, Leased, Result};
+use hookline_store::{Claim, Leased, Parcel, Result};
 use std::collections::BTreeMap;
+use tokio::task::yield_now;
+
+/// So many are inflated before they get to run. Their bodies are then still in the processor's cache.
+const AT_A_TIME: usize = 24;
+
+type ByEvent = BTreeMap<i64, Unloaded>;
 
 /// A leased delivery whose event has yet to be read.
 struct Unloaded {
@@ -37,39 +43,51 @@ impl Courier {
             return Ok(());
         }
 
-        let mut parcels = Ok(claim.parcels);
-        if parcels.as_ref().is_ok_and(Vec::is_empty) {
-            parcels = self.worker.context.store.load(self.name(), &fitting).await;
-        }
-        for parcel in parcels.iter_mut().flat_map(|parcels| parcels.drain(..)) {
-            let Some(Unloaded {
-                queue,
-                lease,
-                line,
-                memory,
-            }) = unloaded.remove(&parcel.event_id)
-            else {
-                continue;
-            };
-            self.unpaced += 1;
-            let delivery = Box::new(Delivery {
-                worker: self.worker.clone(),
-                endpoint: self.endpoint.clone(),
-                courier: self.outbox.clone(),
-                progress: Progress::default(),
-                queue,
-                lease,
-                line,
-                parcel,
-                memory,
-            });
-            delivery.start();
-        }
+        let started = match claim.parcels.is_empty() {
+            true => self.load_and_start(&fitting, &mut unloaded).await,
+            false => {
+                for parcel in claim.parcels {
+                    self.start_one(parcel, &mut unloaded);
+                }
+                Ok(())
+            }
+        };
         for (event_id, Unloaded { queue, lease, .. }) in unloaded {
             self.scheduler.release(&queue);
             self.reports.push(lease.report(event_id));
         }
-        parcels.map(drop)
+        started
+    }
+
+    async fn load_and_start(&mut self, leased: &[Leased], unloaded: &mut ByEvent) -> Result<()> {
+        let store = &self.worker.context.store;
+        let parcels = store.load_lazily(self.name(), leased).await?;
+        for (count, parcel) in (1..).zip(parcels) {
+            self.start_one(parcel?, unloaded);
+            if count % AT_A_TIME == 0 {
+                yield_now().await;
+            }
+        }
+        Ok(())
+    }
+
+    fn start_one(&mut self, parcel: Parcel, unloaded: &mut ByEvent) {
+        let Some(waiting) = unloaded.remove(&parcel.event_id) else {
+            return;
+        };
+        self.unpaced += 1;
+        let delivery = Box::new(Delivery {
+            worker: self.worker.clone(),
+            endpoint: self.endpoint.clone(),
+            courier: self.outbox.clone(),
+            progress: Progress::default(),
+            queue: waiting.queue,
+            lease: waiting.lease,
+            line: waiting.line,
+            memory: waiting.memory,
+            parcel,
+        });
+        delivery.start();
     }
 
     fn reserve(&mut self, plan: &Plan, leased: &Leased, lease: Lease) -> Option<Unloaded> {
