@@ -48,6 +48,32 @@ async fn drift_is_repaired_and_nothing_else_is_touched() {
 }
 
 #[tokio::test]
+async fn workers_get_a_service_account_and_give_it_up_again() {
+    let _release = shared_release().await;
+    let shop = Shop::new("identity").await;
+    let account_of = |it: &Value| it["spec"]["template"]["spec"]["serviceAccountName"].clone();
+    let worker = json!({"serviceAccountAnnotations": {"example.com/role": "orders"}});
+    shop.declare(json!({"worker": worker}), json!({})).await;
+    shop.until("deployments/shop-worker", "a pod runs under it", |it| {
+        account_of(it) == "shop-worker" && it["status"]["readyReplicas"] == 1
+    })
+    .await;
+    let account = shop.get("serviceaccounts/shop-worker").await;
+    assert_eq!(
+        account["metadata"]["annotations"]["example.com/role"],
+        "orders"
+    );
+
+    shop.declare(json!({}), json!({})).await;
+    shop.until("deployments/shop-worker", "it has none", |it| {
+        account_of(it).is_null()
+    })
+    .await;
+    shop.until("serviceaccounts/shop-worker", "it is gone", Value::is_null)
+        .await;
+}
+
+#[tokio::test]
 async fn a_rollout_starts_all_new_pods_at_once_and_stops_none_before_they_are_ready() {
     let _release = shared_release().await;
     let shop = Shop::new("surge").await;
