@@ -60,7 +60,13 @@ rules:
     resources: [deadletterreplays]
     verbs: [list, watch]
   - apiGroups: [hookline.dev]
-    resources: [webhookpipelines/status, deadletterreplays/status]
+    resources: [accessrequests]
+    verbs: [list, watch, create, delete]
+  - apiGroups: [authorization.k8s.io]
+    resources: [localsubjectaccessreviews]
+    verbs: [create]
+  - apiGroups: [hookline.dev]
+    resources: [webhookpipelines/status, deadletterreplays/status, accessrequests/status]
     verbs: [patch]
   - apiGroups: [hookline.dev]
     resources: [webhookpipelines/finalizers]
@@ -104,6 +110,12 @@ rules:
   - apiGroups: [hookline.dev]
     resources: [webhookpipelines, deadletterreplays]
     verbs: [create, update, patch, delete, deletecollection]
+  - apiGroups: [hookline.dev]
+    resources: [webhookpipelines]
+    verbs: [inspect, search, approve, read-payloads, repair, erase]
+  - apiGroups: [hookline.dev]
+    resources: [accessrequests]
+    verbs: [create, get]
 ---
 # Source: hookline/templates/user-roles.yaml
 apiVersion: rbac.authorization.k8s.io/v1

@@ -4,8 +4,12 @@
 //! A pass is a random secret. Postgres holds its digest under the token, so it starts and ends on
 //! all receivers at once, and changing the token voids it.
 
-use crate::{Admin, actor::Actor, error::Result};
-use axum::http::{HeaderMap, header::AUTHORIZATION};
+use crate::error::{Error, Result};
+use crate::{Admin, actor::Actor};
+use axum::extract::{Request, State};
+use axum::http::header::{AUTHORIZATION, COOKIE};
+use axum::http::{HeaderMap, StatusCode};
+use axum::{middleware::Next, response::Response};
 use hookline_access::{GRANT_HEADER, GRANT_LIFE, Grant, Key, Permission, random_secret, same};
 use hookline_store::admin::PassHolder;
 use jiff::Timestamp;
@@ -49,8 +53,7 @@ impl Keys {
     }
 
     pub fn grant_in(&self, headers: &HeaderMap) -> Option<Grant> {
-        let header = headers.get(GRANT_HEADER)?.to_str().ok()?;
-        Grant::verify(header, self.grant_key.as_ref()?, Timestamp::now())
+        grant_in(headers, self.grant_key.as_ref()?)
     }
 
     /// Who is calling the API. Someone who has both a grant and the token is named by the one, and
@@ -92,6 +95,25 @@ impl Keys {
             Pass::Session => self.sign("session pass", secret),
         }
     }
+}
+
+fn grant_in(headers: &HeaderMap, key: &Key) -> Option<Grant> {
+    let header = headers.get(GRANT_HEADER)?.to_str().ok()?;
+    Grant::verify(header, key, Timestamp::now())
+}
+
+pub async fn require_grant(
+    State(key): State<Key>,
+    mut request: Request,
+    next: Next,
+) -> Result<Response> {
+    if grant_in(request.headers(), &key).is_none() {
+        let why = "this port takes only calls with a valid grant";
+        return Err(Error(StatusCode::UNAUTHORIZED, why.into()));
+    }
+    request.headers_mut().remove(AUTHORIZATION);
+    request.headers_mut().remove(COOKIE);
+    Ok(next.run(request).await)
 }
 
 impl Admin {

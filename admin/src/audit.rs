@@ -99,3 +99,29 @@ impl Admin {
         Ok(page)
     }
 }
+
+/// The mark tells a spreadsheet that this is UTF-8.
+pub const CSV_HEAD: &str =
+    "\u{feff}id,time,actor,claimed name (unverified),action,count,what,why\r\n";
+
+pub fn csv_line(it: Change) -> String {
+    let cells = [
+        it.id,
+        crate::words::instant(it.at),
+        it.actor,
+        it.claimed_name.unwrap_or_default(),
+        it.action,
+        it.count.map(|count| count.to_string()).unwrap_or_default(),
+        it.sentence,
+        it.reason.unwrap_or_default(),
+    ];
+    let quoted = cells.map(|text| {
+        // A spreadsheet would run such a cell as a formula.
+        let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
+        let guard = if is_formula { "'" } else { "" };
+        // A terminal that shows the file would act on these.
+        let text = text.replace(|c: char| c.is_control() && c != '\n', " ");
+        format!("\"{guard}{}\"", text.replace('"', "\"\""))
+    });
+    quoted.join(",") + "\r\n"
+}

@@ -19,8 +19,9 @@ pub mod words;
 pub use access::ACTOR_HEADER;
 pub use api::{Backfill, BackfillRequest, Erasure, ErasureRequest, Ticket, openapi};
 pub use api::{FedEvent, Feed, FeedPurpose, FeedRequest};
-pub use audit::AuditSearch;
+pub use audit::{AuditSearch, CSV_HEAD, csv_line};
 pub use changes::{Decision, ReviewRequest};
+pub use console::shell;
 pub use error::Failure;
 pub use hookline_api::*;
 pub use replays::{Group, ReplayRequest, Steer, replay_name};
@@ -30,6 +31,7 @@ pub use status::{FailingPart, SourceState, Status, TargetState, TroubleState};
 use access::Keys;
 use axum::http::{HeaderValue, header};
 use axum::{Router, middleware, response::Response};
+use hookline_access::Key;
 use hookline_context::Context;
 use std::sync::Arc;
 
@@ -51,7 +53,14 @@ pub fn router(context: Context, token: &str, grant_key: Option<&str>) -> Router 
         .with_state(admin)
 }
 
-async fn keep_private(mut response: Response) -> Response {
+/// The same for the port that the installation's console calls. That one is open to the cluster, so
+/// it takes nothing but grants.
+pub fn for_grants_only(router: Router, grant_key: &str) -> Router {
+    let key = Key::new(grant_key);
+    router.layer(middleware::from_fn_with_state(key, access::require_grant))
+}
+
+pub async fn keep_private(mut response: Response) -> Response {
     for (name, value) in [
         (header::CACHE_CONTROL, "no-store"),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),

@@ -237,6 +237,19 @@ impl Admin {
         self.progress(actor, &new.uid).await
     }
 
+    /// The operator records the change itself, but cannot see who has made it.
+    pub async fn record_steering(&self, actor: &Actor, key: &str, action: Steer) -> Result<()> {
+        let store = &self.context.store;
+        let replay = store.progress(storable("name", key)?).await?;
+        let replay = replay.filter(|it| it.has_resource() && action != Steer::Continue);
+        let replay = replay.ok_or_else(|| Error::missing("DeadLetterReplay", key))?;
+        let subject = format!("replay {} through its object", replay.name);
+        let author = actor.author();
+        Ok(store
+            .record_change(&author, action.as_str(), &subject, None)
+            .await?)
+    }
+
     pub async fn steer(&self, actor: &Actor, key: &str, action: Steer) -> Result<Progress> {
         let replay = self.progress(actor, key).await?;
         if action == Steer::Continue {

@@ -11,7 +11,8 @@ image:
 watchNamespaces: []
 
 crds:
-  install: true # Upgraded with the chart, and kept when it is uninstalled.
+  # Upgraded with the chart, and kept when it is uninstalled. The roles for people come with them.
+  install: true
 
 rbac:
   aggregate: true # Adds pipelines and replays to the built-in view, edit and admin roles.
@@ -24,6 +25,28 @@ operator:
     limits: {memory: 256Mi}
   podAnnotations: {}
   scheduling: {} # Any of nodeSelector, tolerations, affinity and priorityClassName.
+
+# One console for all pipelines, to which people sign in by OIDC. See docs/access.md.
+console:
+  enabled: false
+  oidc:
+    issuer: ""
+    clientId: ""
+    clientSecretFrom: {}
+    groupsClaim: groups
+    usernameClaim: email
+    prefix: "oidc:" # Goes before each name and group, in RBAC and in the audit log.
+    scopes: [] # Besides openid. If empty: email, profile, and groups if the provider offers it.
+    caFrom: {} # The PEM certificates that sign the provider's.
+  # As a pipeline's: {host, ingress: {className, annotations, tlsSecretName}, httpRoute: {parentRefs}}.
+  expose: {}
+  url: "" # Where browsers reach it, if that is not https:// and expose.host.
+  replicas: 2
+  resources:
+    requests: {cpu: 10m, memory: 32Mi}
+    limits: {memory: 256Mi}
+  podAnnotations: {}
+  scheduling: {}
 
 postgres:
   # Your own server, in place of the bundled one. Its user needs CREATEROLE, and CREATE on the database.

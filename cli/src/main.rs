@@ -35,6 +35,8 @@ enum Command {
     Tool(tools::Command),
     /// Run the Kubernetes operator
     Operator(serve::Operator),
+    /// Run the installation's console
+    ConsoleServer(serve::ConsoleServer),
     /// Run a pipeline's receiver
     Receiver(serve::Receiver),
     /// Run a pipeline's worker
@@ -72,6 +74,7 @@ async fn main() -> ExitCode {
         Command::Sink(args) => sink::run(args).await,
         Command::Tool(command) => tools::run(command, command_line()).await,
         Command::Operator(args) => args.run().await,
+        Command::ConsoleServer(args) => args.run().await,
         Command::Receiver(args) => args.run().await,
         Command::Worker(args) => args.run().await,
         Command::Migrate(args) => args.run().await,

@@ -1,10 +1,11 @@
-//! The `WebhookPipeline` and `DeadLetterReplay` resources.
+//! The `WebhookPipeline` and `DeadLetterReplay` resources, and those through which people come in.
 //!
 //! Doc comments on fields are what `kubectl explain` and the manual's field tables show.
 
 // Clippy takes two printer columns of one type for a repeated attribute.
 #![allow(clippy::duplicated_attributes)]
 
+mod access;
 mod common;
 mod custom;
 pub mod formats;
@@ -20,6 +21,7 @@ mod target;
 pub mod units;
 mod workload;
 
+pub use access::*;
 pub use common::*;
 pub use custom::*;
 pub use kafka::*;

@@ -4,7 +4,7 @@
 
 use std::{env, fs, path::Path};
 
-use hookline_crds::{DeadLetterReplay, WebhookPipeline};
+use hookline_crds::{AccessRequest, ConsoleSession, DeadLetterReplay, WebhookPipeline};
 use kube::CustomResourceExt;
 use serde_json::Value;
 
@@ -12,14 +12,25 @@ const MARKER: &str = "<!-- The rest of this page is generated from the schema. -
 
 #[test]
 fn committed_files_match_the_types() {
-    for crd in [WebhookPipeline::crd(), DeadLetterReplay::crd()] {
-        let names = &crd.spec.names;
+    let written_by_people = [WebhookPipeline::crd(), DeadLetterReplay::crd()];
+    let internal = [AccessRequest::crd(), ConsoleSession::crd()];
+    for crd in written_by_people.iter().chain(&internal) {
         for folder in ["crds/generated", "charts/hookline/files/crds"] {
-            keep(&format!("{folder}/{}.yaml", names.plural), |_| {
-                serde_yaml::to_string(&crd).unwrap()
+            keep(&format!("{folder}/{}.yaml", crd.spec.names.plural), |_| {
+                serde_yaml::to_string(crd).unwrap()
             });
         }
+    }
+    // These are cluster-wide too, so they are installed wherever the CRDs are.
+    for name in ["roles.yaml", "own-name-policy.yaml"] {
+        let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("../charts/hookline/files");
+        keep(&format!("crds/generated/{name}"), |_| {
+            fs::read_to_string(source.join(name)).unwrap()
+        });
+    }
 
+    for crd in written_by_people {
+        let names = &crd.spec.names;
         let schema = serde_json::to_value(&crd.spec.versions[0].schema).unwrap();
         let root = &schema["openAPIV3Schema"]["properties"];
         keep(&format!("docs/{}.md", names.kind.to_lowercase()), |page| {

@@ -2,6 +2,7 @@
 
 use crate::nats::Logins;
 use anyhow::Context;
+use hookline_access::Key;
 use hookline_dispatch::Accounts;
 use hookline_store::schema_name;
 use k8s_openapi::api::core::v1::Secret;
@@ -13,6 +14,8 @@ use std::collections::BTreeMap;
 
 /// The key of the credentials Secret that the bundled NATS includes in its configuration.
 const NATS_CONFIG: &str = "nats-accounts.conf";
+/// The key of that Secret that the console gets.
+const CONSOLE_KEY: &str = "console-key";
 
 /// The operator's flags.
 #[derive(clap::Args, Clone)]
@@ -38,6 +41,12 @@ pub struct Args {
     /// Give pipelines a NetworkPolicy that lets this namespace reach their metrics; may be repeated
     #[arg(long = "metrics-namespace", value_name = "NAMESPACE")]
     pub(crate) metrics_namespaces: Vec<String>,
+    /// Where people reach the installation's console, if there is one
+    #[arg(long, value_name = "URL", requires = "console_namespace")]
+    pub(crate) console_url: Option<String>,
+    /// Open the receivers to the console that runs in this namespace
+    #[arg(long, value_name = "NAMESPACE")]
+    pub(crate) console_namespace: Option<String>,
     /// Postgres, as a user who may create roles and schemas. The password GENERATED
     /// stands for the one in the credentials Secret
     #[arg(
@@ -99,17 +108,21 @@ impl Installation {
         let role_key = value("role-key")?;
         let accounts = args.bundled_nats.then(|| Accounts::new(&role_key));
         if let Some(accounts) = &accounts {
-            configure_nats(client, &name, accounts)
-                .await
-                .context(format!("writing {NATS_CONFIG} to Secret {name}"))?;
+            let config = accounts.server_config("/data/accounts");
+            write_key(client, &name, NATS_CONFIG, &config).await?;
         }
-        Ok(Self {
+        let installation = Self {
             postgres: hookline_store::Installation::open(&args.database_url)?,
             postgres_ca: postgres_ca()?,
             nats: Logins::new(args.nats.clone(), accounts).await?,
             role_key,
             args,
-        })
+        };
+        if installation.args.console_namespace.is_some() {
+            let key = installation.console_key();
+            write_key(client, &name, CONSOLE_KEY, key.secret()).await?;
+        }
+        Ok(installation)
     }
 
     /// Creates or updates a pipeline's role on the installation's Postgres.
@@ -174,6 +187,16 @@ impl Installation {
         self.derive(&format!("spool/{namespace}/{name}"))
     }
 
+    /// What signs and checks a pipeline's grants.
+    pub fn grant_key(&self, namespace: &str, name: &str) -> Key {
+        self.console_key().of_pipeline(namespace, name)
+    }
+
+    /// The console can work out each grant key from it, and no password.
+    fn console_key(&self) -> Key {
+        Key::new(&self.derive("console"))
+    }
+
     fn role_password(&self, namespace: &str, name: &str) -> String {
         self.derive(&format!("{namespace}/{name}"))
     }
@@ -223,10 +246,10 @@ async fn credentials(client: &Client, name: &str) -> kube::Result<Secret> {
     }
 }
 
-async fn configure_nats(client: &Client, name: &str, accounts: &Accounts) -> kube::Result<()> {
-    let config = accounts.server_config("/data/accounts");
-    let patch = Patch::Merge(json!({"stringData": {NATS_CONFIG: config}}));
+async fn write_key(client: &Client, secret: &str, key: &str, value: &str) -> anyhow::Result<()> {
+    let patch = Patch::Merge(json!({"stringData": {key: value}}));
     let secrets = Api::<Secret>::default_namespaced(client.clone());
-    secrets.patch(name, &PatchParams::default(), &patch).await?;
+    let written = secrets.patch(secret, &PatchParams::default(), &patch).await;
+    written.context(format!("writing {key} to Secret {secret}"))?;
     Ok(())
 }

@@ -1,5 +1,6 @@
-//! The Kubernetes controllers: one for `WebhookPipeline`, and one for `DeadLetterReplay`.
+//! The Kubernetes controllers: one each for `WebhookPipeline`, `DeadLetterReplay` and `AccessRequest`.
 
+mod access;
 mod cluster;
 mod conditions;
 mod installation;
@@ -41,6 +42,7 @@ async fn control(scope: &Scope, installation: &Arc<Installation>) {
     let (context, pipelines) = pipeline::controller(scope, installation.clone(), replays);
     tokio::select! {
         () = pipelines => {}
+        () = access::controller(scope, installation.clone()) => {}
         () = replay::controller(scope, replay_writer, context) => {}
     }
 }

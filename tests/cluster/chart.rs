@@ -65,3 +65,14 @@ async fn each_pod_takes_annotations() {
     let rendered = template(&flags.join(" ")).await.success();
     assert_eq!(rendered.matches(r#""for":"#).count(), 3);
 }
+
+#[tokio::test]
+async fn the_console_needs_a_provider_and_an_address() {
+    let console = "--set console.enabled=true,console.oidc.issuer=https://id.example.com";
+    let lacking = template(console).await.failure();
+    assert!(lacking.contains("console.expose.host"), "{lacking}");
+    let expose = "console.expose.host=h.example.com,console.expose.ingress.className=traefik";
+    let flags = format!("{console},console.oidc.clientId=hookline,{expose}");
+    let rendered = template(&flags).await.success();
+    assert!(rendered.contains("--url=https://h.example.com") && rendered.contains("kind: Ingress"));
+}

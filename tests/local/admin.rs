@@ -2,7 +2,6 @@
 
 mod access;
 mod audit;
-mod browser;
 mod console;
 mod dead_letters;
 mod events;

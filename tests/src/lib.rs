@@ -10,6 +10,7 @@
 //!
 //! Everything here panics on failure, and stops what it started when dropped.
 
+mod browser;
 mod hookline;
 mod metrics;
 mod nats;
@@ -23,6 +24,7 @@ mod tls;
 mod wait;
 mod webhook;
 
+pub use browser::Browser;
 pub use hookline::{Hookline, Output, binary, cli, command};
 pub use metrics::Metrics;
 pub use nats::Nats;

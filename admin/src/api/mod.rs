@@ -45,6 +45,11 @@ pub fn router(admin: &Admin) -> Router<Admin> {
         .needing(Repair, "/replays", post(write::replay))
         .needing(Inspect, "/replays/{name}", get(read::replay))
         .needing(Repair, "/replays/{name}/{action}", post(write::steer))
+        .needing(
+            Repair,
+            "/replays/{name}/{action}/record",
+            post(write::record_steering),
+        )
         .needing(ReadPayloads, "/feed", post(feed::feed))
         .needing(ReadPayloads, "/rules", get(feed::rules))
         .needing(Repair, "/backfills", post(recovery::start_backfill))

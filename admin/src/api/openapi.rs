@@ -17,7 +17,7 @@ use utoipa::OpenApi;
         read::hold_body, write::approve, write::reject, write::preview, read::replays, write::replay,
         read::replay, write::steer, read::audit, write::ticket, recovery::start_backfill,
         recovery::backfill, recovery::start_erasure, recovery::erasure, feed::feed, feed::rules,
-        write::renew_sessions,
+        write::renew_sessions, write::record_steering,
     )
 )]
 struct Document;

@@ -65,6 +65,17 @@ pub async fn steer(
     admin.steer(&actor, &key, action).await.map(Json)
 }
 
+/// Put the caller's name in the audit log for a change that they have made to a DeadLetterReplay
+#[utoipa::path(post, path = "/replays/{name}/{action}/record",
+    params(("name" = String, Path), ("action" = inline(Steer), Path)), responses((status = OK)))]
+pub async fn record_steering(
+    State(admin): State<Admin>,
+    Extension(actor): Extension<Actor>,
+    Path((key, action)): Path<(String, Steer)>,
+) -> Result<Json<()>> {
+    admin.record_steering(&actor, &key, action).await.map(Json)
+}
+
 /// Give up on dead letters
 #[utoipa::path(post, path = "/dead-letters/discard", request_body = ReviewRequest, responses((status = OK, body = Reviewed)))]
 pub async fn discard(

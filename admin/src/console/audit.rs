@@ -3,9 +3,9 @@
 use super::forms::{Mistake, choice};
 use super::widgets::{claim, link, maybe, moment, pager, table};
 use super::{payload::attachment, visit::Visit};
-use crate::audit::ACTIONS;
+use crate::audit::{ACTIONS, CSV_HEAD, csv_line};
 use crate::error::{Error, Result};
-use crate::{Admin, AuditSearch, words::instant};
+use crate::{Admin, AuditSearch};
 use axum::extract::{Query, State};
 use axum::{Extension, response::Response};
 use hookline_api::Change;
@@ -23,7 +23,10 @@ pub async fn list(
         before: None,
         ..search.clone()
     };
-    let export = html! { a.button href=(link("audit/export", &all)) { "Export as CSV" } };
+    let export = html! {
+        a.button href=(link("audit/export", &all)) { "Export as CSV" }
+        a.button href=(link("audit/export.json", &all)) { "Export as JSON" }
+    };
     let content = html! {
         form.card.filters action="audit" {
             (mistake.field("Words", "find", search.find.as_deref(), "discarded erp"))
@@ -78,44 +81,37 @@ fn with_links(sentence: &str) -> Markup {
     }
 }
 
-pub async fn export(
+pub async fn export_csv(
     State(admin): State<Admin>,
-    Query(mut search): Query<AuditSearch>,
+    Query(search): Query<AuditSearch>,
 ) -> Result<Response> {
-    // The mark tells a spreadsheet that this is UTF-8.
-    let head = "\u{feff}id,time,actor,claimed name (unverified),action,count,what,why\r\n";
-    let mut lines = vec![head.to_owned()];
+    let mut text = String::from(CSV_HEAD);
+    text.extend(exported(&admin, search).await?.into_iter().map(csv_line));
+    Ok(attachment("audit.csv", text.into()))
+}
+
+pub async fn export_json(
+    State(admin): State<Admin>,
+    Query(search): Query<AuditSearch>,
+) -> Result<Response> {
+    let changes = exported(&admin, search).await?;
+    let text = serde_json::to_vec(&changes).expect("it is plain data");
+    Ok(attachment("audit.json", text.into()))
+}
+
+async fn exported(admin: &Admin, mut search: AuditSearch) -> Result<Vec<Change>> {
+    let mut changes = Vec::new();
     search.limit = Some(500);
     loop {
         let page = admin.changes(&search).await?;
-        lines.extend(page.items.into_iter().map(csv_line));
+        changes.extend(page.items);
         search.before = page.next.and_then(|id| id.parse().ok());
         if search.before.is_none() {
-            return Ok(attachment("audit.csv", lines.concat().into()));
-        } else if lines.len() > MOST_EXPORTED {
+            return Ok(changes);
+        } else if changes.len() >= MOST_EXPORTED {
             return Err(Error::invalid(
-                "More than 100,000 changes match. Choose a shorter time, or run: hookline audit --all -o json",
+                "More than 100,000 entries match. Choose a shorter time, or run: hookline audit --all --csv",
             ));
         }
     }
-}
-
-fn csv_line(it: Change) -> String {
-    let cells = [
-        it.id,
-        instant(it.at),
-        it.actor,
-        it.claimed_name.unwrap_or_default(),
-        it.action,
-        it.count.map(|count| count.to_string()).unwrap_or_default(),
-        it.sentence,
-        it.reason.unwrap_or_default(),
-    ];
-    let quoted = cells.map(|text| {
-        // A spreadsheet would run such a cell as a formula.
-        let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
-        let guard = if is_formula { "'" } else { "" };
-        format!("\"{guard}{}\"", text.replace('"', "\"\""))
-    });
-    quoted.join(",") + "\r\n"
 }

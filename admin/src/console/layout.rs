@@ -11,14 +11,24 @@ use std::sync::LazyLock;
 const STYLE: &str = include_str!("style.css");
 const REFRESH: &str = include_str!("refresh.js");
 
-static POLICY: LazyLock<String> = LazyLock::new(|| {
+static POLICY: LazyLock<String> = LazyLock::new(|| policy(&hash_source(STYLE)));
+
+/// For a pipeline's page in the installation's console. During an upgrade its style may be another release's.
+pub fn relayed_policy() -> String {
+    policy("'unsafe-inline'")
+}
+
+fn policy(style: &str) -> String {
     format!(
-        "default-src 'none'; style-src 'sha256-{}'; script-src 'sha256-{}'; connect-src 'self'; \
+        "default-src 'none'; style-src {style}; script-src {}; connect-src 'self'; \
          img-src data:; form-action 'self'; base-uri 'self'; frame-ancestors 'none'",
-        STANDARD.encode(Sha256::digest(STYLE)),
-        STANDARD.encode(Sha256::digest(REFRESH))
+        hash_source(REFRESH)
     )
-});
+}
+
+fn hash_source(text: &str) -> String {
+    format!("'sha256-{}'", STANDARD.encode(Sha256::digest(text)))
+}
 
 const HOOK: &str = "M15 7v8a4.5 4.5 0 0 1-9 0v-3l3 2.5M15 7a2 2 0 1 0 0-4 2 2 0 0 0 0 4";
 
@@ -76,7 +86,7 @@ pub fn brand() -> Markup {
     html! { .brand { (icon(HOOK)) "Hookline" } }
 }
 
-fn icon(path: &str) -> Markup {
+pub fn icon(path: &str) -> Markup {
     html! { svg.icon viewBox="0 0 24 24" aria-hidden="true" { path d=(path) {} } }
 }
 

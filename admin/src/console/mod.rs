@@ -17,6 +17,13 @@ mod timeline;
 mod visit;
 mod widgets;
 
+/// What the installation's console builds its own pages from.
+pub mod shell {
+    pub use super::layout::{Frame, brand, icon, relayed_policy};
+    pub use super::session::{FOREIGN_FORM, cookie_named, is_own_form};
+    pub use super::widgets::{figure, table};
+}
+
 use crate::{Admin, error::Error, routes::Routes};
 use axum::routing::{get, post};
 use axum::{Router, extract::DefaultBodyLimit, middleware};
@@ -44,7 +51,8 @@ pub fn router(admin: &Admin) -> Router<Admin> {
         .needing(Inspect, "/replays/{uid}", get(replays::show))
         .needing(Repair, "/replays/{uid}/{action}", post(replays::steer))
         .needing(Inspect, "/audit", get(audit::list))
-        .needing(Inspect, "/audit/export", get(audit::export))
+        .needing(Inspect, "/audit/export", get(audit::export_csv))
+        .needing(Inspect, "/audit/export.json", get(audit::export_json))
         .needing(Inspect, "/logout", post(session::logout))
         .into_router()
         .fallback(async || Error::missing("such", "page"))

@@ -116,7 +116,7 @@ async fn visit(admin: &Admin, uri: &Uri, headers: &HeaderMap) -> Result<Option<V
 }
 
 /// Browsers put the one with the longest path first.
-fn cookie_named<'a>(name: &str, headers: &'a HeaderMap) -> Option<&'a str> {
+pub fn cookie_named<'a>(name: &str, headers: &'a HeaderMap) -> Option<&'a str> {
     let lines = headers.get_all(header::COOKIE).into_iter();
     let mut cookies = lines.flat_map(|line| line.as_bytes().split(|&byte| byte == b';'));
     cookies.find_map(|cookie| {

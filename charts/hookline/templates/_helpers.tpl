@@ -93,3 +93,9 @@ spec:
   storageClassName: {{ quote . }}
   {{- end }}
 {{- end }}
+
+{{/* Takes $. */}}
+{{- define "hookline.consoleUrl" -}}
+{{- $host := (.Values.console.expose | default dict).host }}
+{{- .Values.console.url | default (and $host (printf "https://%s" $host)) | required "the console needs console.expose.host or console.url" }}
+{{- end }}

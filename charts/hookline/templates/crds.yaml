@@ -5,4 +5,8 @@
 ---
 {{ $.Files.Get $path | fromYaml | merge (dict "metadata" (dict "annotations" $keep)) | toYaml }}
 {{- end }}
+{{- range list "files/roles.yaml" "files/own-name-policy.yaml" }}
+---
+{{ $.Files.Get . }}
+{{- end }}
 {{- end }}

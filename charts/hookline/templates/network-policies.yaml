@@ -2,6 +2,7 @@
 {{- $ports := dict "operator" 9090 }}
 {{- if include "hookline.hasBundledPostgres" $ }}{{ $_ := set $ports "postgres" 5432 }}{{ end }}
 {{- if not (or .Values.nats.url .Values.nats.urlFrom) }}{{ $_ := set $ports "nats" 4222 }}{{ end }}
+{{- if (.Values.console | default dict).enabled }}{{ $_ := set $ports "console" 9090 }}{{ end }}
 {{- range $component, $port := $ports }}
 ---
 apiVersion: networking.k8s.io/v1
@@ -14,9 +15,12 @@ spec:
       {{- include "hookline.selector" (list $ $component) | nindent 6 }}
   policyTypes: [Ingress]
   ingress:
+    {{- if eq $component "console" }}
+    - ports: [{port: 8080}]
+    {{- end }}
     - ports: [{port: {{ $port }}}]
       from:
-        {{- if eq $component "operator" }}
+        {{- if eq $port 9090 }}
         - namespaceSelector:
             matchExpressions:
               - {key: kubernetes.io/metadata.name, operator: In, values: {{ toJson $.Values.networkPolicy.metricsNamespaces }}}

@@ -47,6 +47,10 @@ spec:
             - --metrics-namespace={{ . }}
             {{- end }}
             {{- end }}
+            {{- if (.Values.console | default dict).enabled }}
+            - --console-namespace={{ .Release.Namespace }}
+            - {{ include "hookline.consoleUrl" $ | printf "--console-url=%s" | quote }}
+            {{- end }}
             {{- $proxy := .Values.egressProxy | default dict }}
             {{- if or $proxy.url $proxy.urlFrom }}
             {{- range $proxy.noProxy }}

@@ -7,7 +7,13 @@ rules:
     resources: [deadletterreplays]
     verbs: [list, watch]
   - apiGroups: [hookline.dev]
-    resources: [webhookpipelines/status, deadletterreplays/status]
+    resources: [accessrequests]
+    verbs: [list, watch, create, delete]
+  - apiGroups: [authorization.k8s.io]
+    resources: [localsubjectaccessreviews]
+    verbs: [create]
+  - apiGroups: [hookline.dev]
+    resources: [webhookpipelines/status, deadletterreplays/status, accessrequests/status]
     verbs: [patch]
   - apiGroups: [hookline.dev]
     resources: [webhookpipelines/finalizers]
@@ -31,7 +37,7 @@ rules:
     verbs: [create]
 {{- end }}
 
-{{- /* A role and its binding. Takes (list $ KIND METADATA RULES). */}}
+{{- /* A role and its binding. Takes (list $ KIND METADATA COMPONENT RULES). */}}
 {{- define "hookline.grant" }}
 {{- $release := (first .).Release }}
 ---
@@ -45,7 +51,7 @@ kind: {{ index . 1 }}Binding
 metadata: {{ index . 2 | toJson }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ index . 1 }}, name: {{ (index . 2).name }}}
 subjects:
-  - {kind: ServiceAccount, name: {{ $release.Name }}-operator, namespace: {{ quote $release.Namespace }}}
+  - {kind: ServiceAccount, name: {{ $release.Name }}-{{ index . 3 }}, namespace: {{ quote $release.Namespace }}}
 {{- end }}
 
 {{- define "hookline.ownRules" -}}
@@ -69,11 +75,11 @@ metadata:
   {{- include "hookline.metadata" (list $ "operator") | nindent 2 }}
 
 {{- $own := dict "name" (printf "%s-installation" .Release.Name) "namespace" .Release.Namespace }}
-{{- include "hookline.grant" (list $ "Role" $own (include "hookline.ownRules" $)) }}
+{{- include "hookline.grant" (list $ "Role" $own "operator" (include "hookline.ownRules" $)) }}
 
 {{- $name := printf "%s-operator" .Release.Name }}
 {{- range .Values.watchNamespaces }}
-{{- include "hookline.grant" (list $ "Role" (dict "name" $name "namespace" .) (include "hookline.rules" $)) }}
+{{- include "hookline.grant" (list $ "Role" (dict "name" $name "namespace" .) "operator" (include "hookline.rules" $)) }}
 {{- else }}
-{{- include "hookline.grant" (list $ "ClusterRole" (dict "name" $name) (include "hookline.rules" $)) }}
+{{- include "hookline.grant" (list $ "ClusterRole" (dict "name" $name) "operator" (include "hookline.rules" $)) }}
 {{- end }}

@@ -11,5 +11,14 @@ rules:
   - apiGroups: [hookline.dev]
     resources: [webhookpipelines, deadletterreplays]
     verbs: [{{ $verbs }}]
+  {{- if eq $role "edit" }}
+  {{- /* They can read the admin token anyway. This lets them act under their own names. */}}
+  - apiGroups: [hookline.dev]
+    resources: [webhookpipelines]
+    verbs: [inspect, search, approve, read-payloads, repair, erase]
+  - apiGroups: [hookline.dev]
+    resources: [accessrequests]
+    verbs: [create, get]
+  {{- end }}
 {{- end }}
 {{- end }}

@@ -1,4 +1,4 @@
-//! The commands that keep running: `dev`, `receiver`, `worker` and `operator`.
+//! The commands that keep running: `dev`, `receiver`, `worker`, `operator` and `console-server`.
 
 mod logs;
 mod manifest;
@@ -62,7 +62,7 @@ impl Dev {
         }
         let running = process.open(self.source, pipeline, Role::Dev).await?;
         let webhooks = process::bind("webhooks", self.listen).await?;
-        running.serve_admin(self.admin_listen, &token).await?;
+        running.serve_admin(self.admin_listen, None, &token).await?;
         running.observe(self.metrics_listen).await?;
         tokio::try_join!(running.receive(webhooks), running.work(true))?;
         running.hang_up();
@@ -105,6 +105,9 @@ pub struct Receiver {
     /// The admin API and console, if HOOKLINE_ADMIN_TOKEN is set
     #[arg(long, default_value = "127.0.0.1:8081", value_name = "ADDR")]
     admin_listen: SocketAddr,
+    /// The same for the installation's console. It takes only grants that HOOKLINE_GRANT_KEY has signed
+    #[arg(long, env = "HOOKLINE_CONSOLE_LISTEN", value_name = "ADDR")]
+    console_listen: Option<SocketAddr>,
     #[command(flatten)]
     port: MetricsPort,
 }
@@ -116,7 +119,9 @@ impl Receiver {
         let running = process.open(self.source, pipeline, Role::Receiver).await?;
         let webhooks = process::bind("webhooks", self.listen).await?;
         if let Some(token) = admin_token() {
-            running.serve_admin(self.admin_listen, &token).await?;
+            running
+                .serve_admin(self.admin_listen, self.console_listen, &token)
+                .await?;
         }
         running.observe(self.port.metrics_listen).await?;
         running.receive(webhooks).await
@@ -158,6 +163,30 @@ impl Operator {
         let process = Process::start("hookline-operator")?;
         process::serve("metrics", self.port.metrics_listen, observe::router(None)).await?;
         hookline_operator::run(self.args, process.stop.clone()).await
+    }
+}
+
+#[derive(clap::Args)]
+pub struct ConsoleServer {
+    #[command(flatten)]
+    args: hookline_console::Args,
+    /// Where browsers arrive
+    #[arg(long, default_value = "[::]:8080", value_name = "ADDR")]
+    listen: SocketAddr,
+    #[command(flatten)]
+    port: MetricsPort,
+}
+
+impl ConsoleServer {
+    pub async fn run(self) -> Result<()> {
+        let process = Process::start("hookline-console")?;
+        let router = hookline_console::router(self.args).await?;
+        let listener = process::bind("console", self.listen).await?;
+        process::serve("metrics", self.port.metrics_listen, observe::router(None)).await?;
+        let stopped = process.stop.clone().cancelled_owned();
+        Ok(axum::serve(listener, router)
+            .with_graceful_shutdown(stopped)
+            .await?)
     }
 }
 

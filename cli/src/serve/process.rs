@@ -170,9 +170,19 @@ impl Running {
         thread.await?
     }
 
-    pub async fn serve_admin(&self, address: SocketAddr, token: &str) -> Result<()> {
+    pub async fn serve_admin(
+        &self,
+        address: SocketAddr,
+        for_console: Option<SocketAddr>,
+        token: &str,
+    ) -> Result<()> {
         let grant_key = super::secret_variable("HOOKLINE_GRANT_KEY");
         let router = hookline_admin::router(self.pooled(FOR_ADMIN)?, token, grant_key.as_deref());
+        if let Some(address) = for_console {
+            let key = grant_key.context("--console-listen needs HOOKLINE_GRANT_KEY")?;
+            let router = hookline_admin::for_grants_only(router.clone(), &key);
+            serve("console", address, router).await?;
+        }
         serve("admin", address, router).await
     }
 

@@ -1,10 +1,10 @@
 //! Calls to the admin API.
 
-use super::{Exit, Options, cluster::Cluster, print};
+use super::{Exit, Options, cluster::Cluster, credentials::Credentials, print};
 use crate::output::{Format, printable};
 use anyhow::{Context, Result, anyhow};
 use hookline_admin::{ACTOR_HEADER, Failure};
-use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
+use reqwest::header::{HeaderMap, HeaderValue};
 use reqwest::{RequestBuilder, Response, Url, redirect::Policy};
 use serde::{Serialize, de::DeserializeOwned};
 use std::{env, net::IpAddr, time::Duration};
@@ -16,6 +16,10 @@ pub struct Client {
     /// Without a final slash.
     pub url: String,
     pub cluster: Option<Cluster>,
+    pub credentials: Credentials,
+    /// Whether `url` lies in the installation's console.
+    pub is_through_console: bool,
+    /// The name that is claimed, where none can be proved.
     pub actor: String,
     pub json: bool,
     /// The flags that led here, for the commands that are suggested.
@@ -39,22 +43,28 @@ impl Client {
             .chain([&("--admin-url", &options.admin_url)]))
         .filter_map(|(flag, value)| Some(format!(" {flag} {}", print::quoted(value.as_ref()?))))
         .collect();
-        let (url, token, cluster) = match &options.admin_url {
+        let mut is_through_console = false;
+        let (url, credentials, cluster) = match &options.admin_url {
             Some(_) if of_cluster.iter().any(|(_, value)| value.is_some()) => {
                 let both = "--admin-url or HOOKLINE_ADMIN_URL names a pipeline, and so do the cluster's flags";
                 return Err(Exit::Usage.because(format!("{both}: give only one")));
             }
             Some(url) => {
                 let url = admin_url(url)?;
-                (url.clone(), token_for(&url)?, None)
+                (url.clone(), Credentials::of_token(token_for(&url)?), None)
             }
             None => {
                 let cluster = Cluster::find(&options).await?;
-                (
-                    cluster.forward().await?,
-                    cluster.token().await?,
-                    Some(cluster),
-                )
+                let mut credentials = Credentials::from_cluster(&cluster).await?;
+                let url = match credentials.console_url().await {
+                    Some(console) if !cluster.may_forward().await? => {
+                        is_through_console = true;
+                        credentials.forget_token();
+                        cluster.in_console(&console)?
+                    }
+                    _ => cluster.forward().await?,
+                };
+                (url, credentials, Some(cluster))
             }
         };
         let user = match &cluster {
@@ -62,16 +72,8 @@ impl Client {
             None => None,
         };
         let actor = printable(&user.or(env::var("USER").ok()).unwrap_or("cli".into()));
-        let mut bearer = HeaderValue::from_str(&format!("Bearer {}", token.trim()))
-            .context("the admin token holds a control character")?;
-        bearer.set_sensitive(true);
-        let headers = [
-            (AUTHORIZATION, bearer),
-            (
-                ACTOR_HEADER.parse()?,
-                HeaderValue::from_bytes(actor.as_bytes())?,
-            ),
-        ];
+        let claim = HeaderValue::from_bytes(actor.as_bytes())?;
+        let headers = [(ACTOR_HEADER.parse()?, claim)];
         let mut http = reqwest::Client::builder()
             .default_headers(HeaderMap::from_iter(headers))
             .redirect(Policy::none())
@@ -92,6 +94,8 @@ impl Client {
             http: http.build()?,
             url,
             cluster,
+            credentials,
+            is_through_console,
             actor,
             json,
             flags,
@@ -173,7 +177,9 @@ impl Client {
     }
 
     async fn send(&self, request: RequestBuilder) -> Result<Response> {
+        let credentials = self.credentials.headers(self.cluster.as_ref()).await?;
         let response = request
+            .headers(credentials)
             .send()
             .await
             .map_err(|error| self.unreachable(error))?;

@@ -1,9 +1,12 @@
 //! Reaching a pipeline through a kubeconfig, so that Kubernetes decides who may.
 
+use super::proof::{self, Proof};
 use super::{Exit, Options};
 use anyhow::{Context, Result};
 use hookline_crds::{DeadLetterReplay, WebhookPipeline};
-use k8s_openapi::api::authentication::v1::SelfSubjectReview;
+use k8s_openapi::api::authorization::v1::{
+    ResourceAttributes, SelfSubjectAccessReview, SelfSubjectAccessReviewSpec,
+};
 use k8s_openapi::api::core::v1::{Pod, Secret};
 use kube::api::{Api, ListParams};
 use kube::config::{KubeConfigOptions, Kubeconfig};
@@ -25,19 +28,7 @@ pub struct Cluster {
 
 impl Cluster {
     pub async fn find(options: &Options) -> Result<Self> {
-        let mut config = config(options).await.map_err(|error| {
-            let local = "for `hookline dev`, add --admin-url http://127.0.0.1:8081";
-            Exit::Unreachable.because(format!(
-                "no cluster to ask: {}; {local}",
-                error.root_cause()
-            ))
-        })?;
-        config.default_namespace = options
-            .namespace
-            .clone()
-            .unwrap_or(config.default_namespace);
-        config.connect_timeout = Some(Duration::from_secs(10));
-        let client = kube::Client::try_from(config)?;
+        let client = connect(options).await?;
         let pipeline = match &options.pipeline {
             Some(name) => name.clone(),
             None => only_pipeline(&client).await?,
@@ -70,14 +61,40 @@ impl Cluster {
 
     /// Who the cluster takes the caller for.
     pub async fn user(&self) -> Option<String> {
-        let reviews = Api::<SelfSubjectReview>::all(self.client.clone());
-        reviews
-            .create(&<_>::default(), &<_>::default())
-            .await
-            .ok()?
-            .status?
-            .user_info?
-            .username
+        Some(proof::whoami(&self.client).await.ok()?.username)
+    }
+
+    pub async fn prove(&self, patience: Duration) -> Result<Proof> {
+        Proof::obtain(&self.client, &self.pipeline, patience).await
+    }
+
+    /// This pipeline's place in the console at `console_url`.
+    pub fn in_console(&self, console_url: &str) -> Result<reqwest::Url> {
+        let root = hookline_access::pipeline_root(self.client.default_namespace(), &self.pipeline);
+        Ok(reqwest::Url::parse(console_url)?.join(&root)?)
+    }
+
+    pub async fn may_forward(&self) -> Result<bool> {
+        let action = ResourceAttributes {
+            namespace: Some(self.client.default_namespace().into()),
+            resource: Some("pods".into()),
+            subresource: Some("portforward".into()),
+            verb: Some("create".into()),
+            ..Default::default()
+        };
+        let review = SelfSubjectAccessReview {
+            spec: SelfSubjectAccessReviewSpec {
+                resource_attributes: Some(action),
+                ..Default::default()
+            },
+            ..Default::default()
+        };
+        let reviews = Api::<SelfSubjectAccessReview>::all(self.client.clone());
+        let answer = reviews.create(&<_>::default(), &review).await;
+        Ok(answer
+            .map_err(classify)?
+            .status
+            .is_some_and(|it| it.allowed))
     }
 
     /// A loopback URL that leads to the admin port for as long as the process runs. Each connection
@@ -112,7 +129,10 @@ impl Cluster {
         let receivers = pods
             .list(&ListParams::default().labels(&labels))
             .await
-            .map_err(classify)?;
+            .map_err(classify)
+            .context(
+                "without the installation's console, commands need to list pods and forward ports",
+            )?;
         let pod = receivers
             .into_iter()
             .find(is_ready)
@@ -135,6 +155,22 @@ impl Cluster {
     }
 }
 
+pub async fn connect(options: &Options) -> Result<kube::Client> {
+    let mut config = config(options).await.map_err(|error| {
+        let local = "for `hookline dev`, add --admin-url http://127.0.0.1:8081";
+        Exit::Unreachable.because(format!(
+            "no cluster to ask: {}; {local}",
+            error.root_cause()
+        ))
+    })?;
+    config.default_namespace = options
+        .namespace
+        .clone()
+        .unwrap_or(config.default_namespace);
+    config.connect_timeout = Some(Duration::from_secs(10));
+    Ok(kube::Client::try_from(config)?)
+}
+
 async fn config(options: &Options) -> Result<Config> {
     let choice = KubeConfigOptions {
         context: options.context.clone(),
@@ -155,12 +191,20 @@ async fn config(options: &Options) -> Result<Config> {
 
 async fn only_pipeline(client: &kube::Client) -> Result<String> {
     let pipelines = Api::<WebhookPipeline>::default_namespaced(client.clone());
-    let pipelines = pipelines
-        .list_metadata(&<_>::default())
-        .await
-        .map_err(classify)?;
-    let names: Vec<_> = pipelines.iter().map(ResourceExt::name_any).collect();
     let namespace = client.default_namespace();
+    let listed = pipelines.list_metadata(&<_>::default()).await;
+    let names: Vec<_> = match listed.map_err(classify) {
+        Ok(pipelines) => pipelines.iter().map(ResourceExt::name_any).collect(),
+        // Hookline's roles cannot read the objects, whose specs may hold secrets.
+        Err(refusal) if Exit::of(&refusal) == Some(Exit::Refused) => {
+            let visible = proof::visible_pipelines(client).await;
+            let visible = visible
+                .with_context(|| format!("cannot see the pipelines of namespace {namespace}"))?;
+            let here = visible.into_iter().filter(|it| it.namespace == namespace);
+            here.map(|it| it.name).collect()
+        }
+        Err(error) => return Err(error),
+    };
     match &names[..] {
         [name] => Ok(name.clone()),
         [] => {

@@ -1,9 +1,11 @@
 //! The commands that reach a running pipeline through its admin API.
 
+mod all_pipelines;
 mod audit;
 mod client;
 mod cluster;
 mod console;
+mod credentials;
 mod dead_letters;
 mod diff;
 mod events;
@@ -13,6 +15,7 @@ mod list;
 mod listen;
 mod preview;
 mod print;
+mod proof;
 mod recovery;
 mod replays;
 mod selector;
@@ -27,7 +30,7 @@ use std::process::ExitCode;
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Show what is wrong with a pipeline, and how its targets and sources are doing
-    Status(Options),
+    Status(Tool<all_pipelines::Args>),
     /// Open the web console
     Console(Tool<console::Args>),
     /// Search events, and show what became of them
@@ -103,7 +106,8 @@ pub struct Options {
 pub async fn run(command: Command, mut root: clap::Command) -> Result<()> {
     let connect = Client::connect;
     let result = match command {
-        Command::Status(options) => status::run(&connect(options).await?).await,
+        Command::Status(it) if it.args.all_namespaces => all_pipelines::run(it.options).await,
+        Command::Status(it) => status::run(&connect(it.options).await?).await,
         Command::Console(it) => it.args.run(&connect(it.options).await?).await,
         Command::Events(it) => it.args.run(&connect(it.options).await?).await,
         Command::Dlq(it) => it.args.run(&connect(it.options).await?).await,

@@ -106,6 +106,12 @@ async fn steer(client: &Client, name: &str, action: Steer) -> Result<()> {
             .await
             .map_err(classify)?;
     }
+    if client.credentials.is_proved().await {
+        let record = format!("{path}/{}/record", action.as_str());
+        if let Err(error) = client.post::<()>(&record, &()).await {
+            eprintln!("The change is made, but the audit log lacks your name: {error:#}");
+        }
+    }
     let mut ticker = Ticker::start();
     while replay.finished_at.is_none() && (action == Steer::Stop || replay.suspended != suspend) {
         ticker.show("Waiting for the operator");

@@ -74,7 +74,7 @@ impl Start {
         // A dry run changes nothing, so it leaves no object behind.
         let replay: Progress = match client.cluster.as_ref().filter(|_| !self.dry_run) {
             Some(cluster) => {
-                let uid = create(cluster, &name, request, &client.actor).await?;
+                let uid = create(cluster, &name, request, client).await?;
                 let taken_up = client.poll(&path(&uid)).await;
                 taken_up
                     .with_context(|| format!("DeadLetterReplay {name} waits for the operator"))?
@@ -102,11 +102,14 @@ async fn create(
     cluster: &Cluster,
     name: &str,
     request: ReplayRequest,
-    actor: &str,
+    client: &Client,
 ) -> Result<String> {
     let mut object = DeadLetterReplay::new(name, request.spec);
     let notes = object.annotations_mut();
-    notes.insert("hookline.dev/requested-by".into(), actor.into());
+    notes.insert("hookline.dev/requested-by".into(), client.actor.clone());
+    if client.credentials.is_proved().await {
+        notes.insert(hookline_crds::CREATED_BY.into(), client.actor.clone());
+    }
     notes.extend(
         request
             .reason

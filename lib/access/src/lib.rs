@@ -6,7 +6,13 @@
 mod grant;
 mod key;
 mod permission;
+mod rbac;
+mod summary;
 
 pub use grant::{GRANT_HEADER, GRANT_LIFE, Grant, pipeline_root};
 pub use key::{Key, digest, random_secret, same};
 pub use permission::{Permission, Permissions};
+pub use rbac::Rbac;
+
+/// Where receivers take the calls of the installation's console.
+pub const CONSOLE_PORT: u16 = 8082;

@@ -94,6 +94,7 @@ impl Convergence<'_> {
             environment: installation.pod_environment(namespace, name, &database_url),
             postgres_ca: installation.postgres_ca.as_deref(),
             admin_token: self.live.admin_token().unwrap_or_else(random_token),
+            grant_key: installation.grant_key(namespace, name).secret().into(),
         };
         let desired = blueprint.build();
         self.live.read_configs(client, self.owner, &desired).await?;

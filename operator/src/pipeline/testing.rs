@@ -41,6 +41,7 @@ pub fn built(fields: Value) -> Desired {
         environment: [(DATABASE_URL.into(), url.into())].into(),
         postgres_ca: Some("-----BEGIN CERTIFICATE-----"),
         admin_token: "hunter2".into(),
+        grant_key: "hunter2".into(),
     };
     blueprint.build()
 }

@@ -2,11 +2,12 @@
 
 mod report;
 
+use crate::access::names_are_checked;
 use crate::cluster::{Scope, record_event, retry_soon, write_status};
 use crate::pipeline::{Context, ROLLING_OUT, Running};
 use crate::{conditions, metrics, not_ready::NotReady};
 use futures::StreamExt;
-use hookline_crds::{DeadLetterReplay, DeadLetterReplayStatus, ReplayPhase};
+use hookline_crds::{CREATED_BY, DeadLetterReplay, DeadLetterReplayStatus, ReplayPhase};
 use hookline_health::why_replay_waits;
 use hookline_pipeline::compile_replay;
 use hookline_store::{Author, NewReplay, Replay};
@@ -136,8 +137,16 @@ async fn create(
         let printable = text.chars().filter(|c| !c.is_control());
         Some(printable.take(LONGEST_NOTE).collect::<String>())
     };
+    let namespace = resource.namespace().unwrap_or_default();
+    let author = match annotation(CREATED_BY) {
+        Some(person) if names_are_checked(&context.client, &namespace).await? => Author {
+            person: Some(person),
+            ..Author::default()
+        },
+        _ => Author::claiming(&annotation("hookline.dev/requested-by").unwrap_or_default()),
+    };
     let new = NewReplay {
-        author: Author::claiming(&annotation("hookline.dev/requested-by").unwrap_or_default()),
+        author,
         reason: annotation("hookline.dev/reason"),
         ..hookline_context::new_replay(replay, &resource.uid().unwrap_or_default())
     };

@@ -1,8 +1,6 @@
 //! The tools, through a kubeconfig.
 
 use crate::support::*;
-use hookline_tests::{Output, binary, scratch};
-use std::path::Path;
 
 #[tokio::test]
 async fn the_tools_work_for_an_editor_of_the_namespace_and_nobody_else() {
@@ -16,14 +14,14 @@ async fn the_tools_work_for_an_editor_of_the_namespace_and_nobody_else() {
     shop.drained().await;
     shop.erp.answer(|_| 200);
 
-    let folder = scratch();
     for role in ["view", "edit"] {
         shop.kubectl(&format!(
             "create rolebinding {role} --clusterrole {role} --user {role}"
         ))
         .await;
     }
-    let hookline = async |user, line| hookline_as(user, line, folder.path()).await;
+    let hookline =
+        async |user: &str, line: &str| hookline_as(user, &format!("{line} -n tools")).await;
     for user in ["stranger", "view"] {
         for line in ["dlq list", "dlq list -p shop", "dlq replay -p shop --yes"] {
             let refused = hookline(user, line).await;
@@ -62,17 +60,9 @@ async fn the_tools_work_for_an_editor_of_the_namespace_and_nobody_else() {
     .await;
     hookline("edit", "replays resume later").await.success();
     shop.assert_delivered([0, 0, 1, 1, 2, 2]).await;
-}
-
-async fn hookline_as(user: &str, line: &str, folder: &Path) -> Output {
-    let mut config: Value = run("kubectl config view --raw -o json").await.json();
-    config["users"][0]["user"]["as"] = json!(user);
-    let file = folder.join(user);
-    std::fs::write(&file, config.to_string()).unwrap();
-    let (program, file) = (binary(), file.display());
-    run(&format!(
-        "{} {line} -n tools --kubeconfig {file}",
-        program.display()
-    ))
-    .await
+    let log = hookline("edit", "audit --actor edit").await.success();
+    assert!(
+        log.contains("Started replay repair") && log.contains("Resumed replay later"),
+        "{log}"
+    );
 }

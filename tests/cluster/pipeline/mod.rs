@@ -5,6 +5,7 @@ mod encryption;
 mod exposure;
 mod lifecycle;
 mod objects;
+mod people;
 mod revisions;
 mod status;
 mod tenancy;

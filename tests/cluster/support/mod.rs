@@ -1,12 +1,14 @@
 //! The cluster, the release on it, and a tenant's view of both.
 
 mod api;
+mod people;
 mod release;
 mod shop;
 mod tools;
 mod traffic;
 
 pub use api::*;
+pub use people::*;
 pub use release::*;
 pub use shop::*;
 pub use tools::*;

@@ -39,7 +39,12 @@ async fn install_once() {
 
 /// Installs or upgrades, and waits until only the new pods are left.
 pub async fn install(chart: &str, flags: &str) {
-    install_with(chart, &format!("--set {VALUES} {flags}")).await;
+    prepare_console().await;
+    install_with(
+        chart,
+        &format!("--set {VALUES} --values {CONSOLE_VALUES} {flags}"),
+    )
+    .await;
 }
 
 /// The same, with only the values that every version of the chart knows.

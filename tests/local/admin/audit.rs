@@ -50,4 +50,17 @@ async fn the_log_is_searchable_sentences_and_takes_no_name_on_trust() {
         &export,
         &[r#""admin token","zoë 李","discard","1""#, r#""'=1+1""#],
     );
+    let printed = hookline.cli(&words("audit --action discard --csv")).await;
+    assert!(
+        printed.success().ends_with(
+            export
+                .lines()
+                .last()
+                .map(|it| format!("{it}\r\n"))
+                .unwrap()
+                .as_str()
+        )
+    );
+    let as_json = tab.get("audit/export.json").await.json::<Value>().await;
+    assert_eq!(as_json.unwrap(), log);
 }

@@ -1,4 +1,4 @@
-use super::{browser::Browser, *};
+use super::*;
 
 const HOSTILE: &str = r#""></pre></title><img src=x onerror=alert(1)><script>alert(2)</script>"#;
 

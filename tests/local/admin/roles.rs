@@ -40,6 +40,7 @@ const PAGES: &[&str] = &[
     "POST replays/a/stop",
     "GET audit",
     "GET audit/export",
+    "GET audit/export.json",
 ];
 
 #[tokio::test]
@@ -134,4 +135,24 @@ async fn a_session_from_a_grant_follows_the_persons_permissions() {
     post("sessions/renew").await;
     assert_eq!(tab.get("events").await.status(), 200);
     assert_eq!(tab.get("review/discard").await.status(), 403);
+}
+
+#[tokio::test]
+async fn the_port_for_the_console_takes_only_grants() {
+    let erp = Target::start().await;
+    let pipeline = Pipeline::to(&erp, json!({})).await;
+    pipeline.migrate().await;
+    let mut command = pipeline.command("receiver");
+    let receiver = Hookline::start(command.args(["--console-listen", "127.0.0.1:0"])).await;
+    let with_token = |path: &str| {
+        let request = http().get(receiver.url("console") + path);
+        request.bearer_auth(ADMIN_TOKEN)
+    };
+    for path in ["/api/v1/status", "/login"] {
+        assert_eq!(with_token(path).send().await.unwrap().status(), 401);
+    }
+    for (path, status) in [("/api/v1/status", 200), ("/api/v1/rules", 403)] {
+        let request = with_token(path).header(GRANT_HEADER, grant("viewer"));
+        assert_eq!(request.send().await.unwrap().status(), status);
+    }
 }

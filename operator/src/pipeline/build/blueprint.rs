@@ -24,6 +24,7 @@ pub struct Blueprint<'a> {
     pub environment: BTreeMap<String, String>,
     pub postgres_ca: Option<&'a str>,
     pub admin_token: String,
+    pub grant_key: String,
 }
 
 impl Blueprint<'_> {

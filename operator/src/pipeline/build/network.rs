@@ -2,6 +2,7 @@
 
 use super::blueprint::{Blueprint, METRICS_PORT, SERVICE_PORT, WEBHOOK_PORT};
 use crate::pipeline::child::Child;
+use hookline_access::CONSOLE_PORT;
 use k8s_openapi::api::core::v1::{Service, ServicePort, ServiceSpec};
 use k8s_openapi::api::networking::v1::{
     NetworkPolicy, NetworkPolicyIngressRule, NetworkPolicyPeer, NetworkPolicyPort,
@@ -15,6 +16,10 @@ impl Blueprint<'_> {
         let annotations = &self.valid.inputs.spec.receiver.service_annotations;
         let mut service = self.service(Child::Webhooks, "webhooks", SERVICE_PORT);
         service.metadata.annotations = Some(annotations.clone());
+        if self.args.console_namespace.is_some() {
+            let ports = &mut service.spec.get_or_insert_default().ports;
+            ports.get_or_insert_default().push(console_port());
+        }
         service
     }
 
@@ -46,18 +51,43 @@ impl Blueprint<'_> {
         if scrapers.is_empty() {
             return None;
         }
+        let mut ingress = vec![
+            open_port(WEBHOOK_PORT, None),
+            open_port(METRICS_PORT, Some(pods_in(scrapers))),
+        ];
+        if let Some(namespace) = &self.args.console_namespace {
+            ingress.push(open_port(CONSOLE_PORT.into(), Some(consoles_in(namespace))));
+        }
         Some(NetworkPolicy {
             metadata: self.metadata(Child::NetworkPolicy),
             spec: Some(NetworkPolicySpec {
                 pod_selector: self.selector(Child::NetworkPolicy).into(),
                 policy_types: Some(vec!["Ingress".into()]),
-                ingress: Some(vec![
-                    open_port(WEBHOOK_PORT, None),
-                    open_port(METRICS_PORT, Some(pods_in(scrapers))),
-                ]),
+                ingress: Some(ingress),
                 ..Default::default()
             }),
         })
+    }
+}
+
+fn console_port() -> ServicePort {
+    ServicePort {
+        name: Some("console".into()),
+        port: CONSOLE_PORT.into(),
+        protocol: Some("TCP".into()),
+        target_port: Some(IntOrString::Int(CONSOLE_PORT.into())),
+        ..Default::default()
+    }
+}
+
+fn consoles_in(namespace: &str) -> NetworkPolicyPeer {
+    let component = ("app.kubernetes.io/component".into(), "console".into());
+    NetworkPolicyPeer {
+        pod_selector: Some(LabelSelector {
+            match_labels: Some([component].into()),
+            ..Default::default()
+        }),
+        ..pods_in(&[namespace.into()])
     }
 }
 

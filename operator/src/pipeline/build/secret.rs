@@ -2,6 +2,7 @@
 
 use super::blueprint::{Blueprint, DATABASE_URL};
 use crate::pipeline::child::{CONFIG_LABEL, Child};
+use hookline_access::CONSOLE_PORT;
 use k8s_openapi::{ByteString, api::core::v1::Secret};
 use kube::ResourceExt;
 use serde_json::json;
@@ -33,6 +34,11 @@ impl Blueprint<'_> {
         }
         if child == Child::ReceiverConfig {
             variables.insert("HOOKLINE_ADMIN_TOKEN".into(), self.admin_token.clone());
+            variables.insert("HOOKLINE_GRANT_KEY".into(), self.grant_key.clone());
+            if self.args.console_namespace.is_some() {
+                let address = format!("[::]:{CONSOLE_PORT}");
+                variables.insert("HOOKLINE_CONSOLE_LISTEN".into(), address);
+            }
         }
 
         let mut files = BTreeMap::from([(MANIFEST_FILE.into(), self.valid.manifest.clone())]);

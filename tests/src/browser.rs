@@ -1,6 +1,6 @@
 //! One tab of headless Chromium, driven through its DevTools pipe.
 
-use hookline_tests::*;
+use crate::{PATIENCE, Value, eventually, json, program, scratch};
 use std::process::Stdio;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdout, Command};
@@ -16,13 +16,32 @@ pub struct Browser {
 impl Browser {
     /// It can reach only 127.0.0.1, also by the name `rebound.test`.
     pub async fn start() -> Self {
+        Self::reaching(&[]).await
+    }
+
+    /// The same, and these addresses too.
+    pub async fn reaching(addresses: &[&str]) -> Self {
+        let mut rules = "MAP rebound.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1".to_owned();
+        rules.extend(addresses.iter().map(|it| format!(", EXCLUDE {it}")));
         let profile = scratch();
         let mut process = Command::new("sh")
-            .args(["-c", r#"exec "$0" "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1"#])
+            .args([
+                "-c",
+                r#"exec "$0" "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1"#,
+            ])
             .arg(program("chromium"))
-            .args(["--headless", "--no-sandbox", "--disable-gpu", "--remote-debugging-pipe"])
-            .args(["--disable-background-networking", "--no-proxy-server", "--password-store=basic"])
-            .arg("--host-resolver-rules=MAP rebound.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+            .args([
+                "--headless",
+                "--no-sandbox",
+                "--disable-gpu",
+                "--remote-debugging-pipe",
+            ])
+            .args([
+                "--disable-background-networking",
+                "--no-proxy-server",
+                "--password-store=basic",
+            ])
+            .arg(format!("--host-resolver-rules={rules}"))
             .arg(format!("--user-data-dir={}", profile.path().display()))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
