@@ -63,5 +63,10 @@ pub async fn hookline_as(user: &str, line: &str) -> Output {
     let file = folder.path().join("kubeconfig");
     std::fs::write(&file, config.to_string()).unwrap();
     let (program, file) = (binary(), file.display());
-    run(&format!("{} {line} --kubeconfig {file}", program.display())).await
+    // The console is on the node, whatever proxy this machine has.
+    let program = format!(
+        "env NO_PROXY={CONSOLE_IP} no_proxy={CONSOLE_IP} {}",
+        program.display()
+    );
+    run(&format!("{program} {line} --kubeconfig {file}")).await
 }
