@@ -47,6 +47,7 @@ pub fn describe_without_body(target: &Target, outcome: &Outcome) -> Value {
                 "contentType": call.content_type.as_ref().map(text),
                 "headers": headers(call),
                 "idempotencyKey": call.idempotency_key.as_ref().map(text),
+                "inBatch": target.batch.is_some(),
                 "cost": call.cost.map(|cost| cost.normalize().to_string()),
             });
             for (name, part) in call.address.queue_parts() {

@@ -6,6 +6,7 @@
 #![allow(clippy::duplicated_attributes)]
 
 mod access;
+mod batch;
 mod common;
 mod custom;
 pub mod formats;
@@ -22,6 +23,7 @@ pub mod units;
 mod workload;
 
 pub use access::*;
+pub use batch::*;
 pub use common::*;
 pub use custom::*;
 pub use kafka::*;

@@ -77,6 +77,9 @@ pub struct TargetSpec {
     /// Sends only the newest of the events that come close together for one entity and topic.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub debounce: Option<DebounceSpec>,
+    /// Sends many events in one call, as a JSON array of what each would have sent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub batch: Option<crate::TargetBatchSpec>,
     /// `Current` fetches the entity from the source's API at delivery, and sends that.
     #[serde(default)]
     pub payload: Payload,

@@ -135,10 +135,7 @@ async fn serve(
         let answer: &[u8] = if rand::random_bool(manner.failing) {
             b"HTTP/1.1 503 Service Unavailable\r\ncontent-length: 0\r\n\r\n"
         } else {
-            state
-                .lock()
-                .unwrap()
-                .note(orders::serial(&request[head..]).expect("the body has its serial number"));
+            state.lock().unwrap().note_all(&request[head..]);
             b"HTTP/1.1 200 OK\r\ncontent-length: 0\r\n\r\n"
         };
         stream.write_all(answer).await.ok()?;
@@ -147,6 +144,17 @@ async fn serve(
 }
 
 impl State {
+    /// The body is one order, or a batch of them.
+    fn note_all(&mut self, body: &[u8]) {
+        let serial = |text| orders::serial(text).expect("an order has its serial number");
+        if !body.starts_with(b"[") {
+            return self.note(serial(body));
+        }
+        for start in memchr::memmem::find_iter(body, r#""serial":"#) {
+            self.note(serial(&body[start..]));
+        }
+    }
+
     fn note(&mut self, serial: usize) {
         self.arrivals
             .resize(self.arrivals.len().max(serial + 1), Arrival::default());

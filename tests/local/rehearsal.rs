@@ -124,6 +124,34 @@ async fn diff(
 }
 
 #[tokio::test]
+async fn diff_debounces_by_the_times_of_arrival_and_tells_of_batches() {
+    let erp = Target::start().await;
+    let pipeline = Pipeline::to(&erp, json!({})).await;
+    let hookline = pipeline.dev().await;
+    for order in [1, 1, 2, 1, 1] {
+        hookline.accept(&Webhook::order(order)).await;
+    }
+    pipeline.settled().await;
+    let apart = "UPDATE event SET received_at = received_at - interval '2 h' WHERE id < 5";
+    pipeline.execute(apart).await;
+
+    let change = |targets: &mut Value| {
+        targets[0]["debounce"] = json!({"quiet": "1h"});
+        targets[0]["batch"] = json!({});
+    };
+    let report = diff(&pipeline, &hookline, change, &["-o", "json"])
+        .await
+        .json();
+    let counts = ["filtered", "transformed"].map(|kind| &report["targets"]["erp"][kind]["count"]);
+    assert_eq!(counts, [2, 3]);
+    let said = diff(&pipeline, &hookline, change, &[]).await.success();
+    assert!(
+        said.contains("inBatch: false -> true") && said.contains("erp has batch"),
+        "{said}"
+    );
+}
+
+#[tokio::test]
 async fn diff_counts_each_kind_of_difference_and_sends_nothing() {
     let erp = Target::start().await;
     let rules = json!({"transform": "{'n': body.id}", "headers": [{"name": "x-key", "value": "made-up-key"}]});

@@ -1,6 +1,7 @@
 //! Real destinations without an adapter. Most tests run a pipeline of `deploy/examples`.
 
 mod answers;
+mod batches;
 mod formats;
 mod items;
 mod kafka;

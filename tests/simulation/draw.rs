@@ -2,6 +2,7 @@
 
 use crate::dice::Dice;
 use crate::history::{Scope, Time};
+use crate::items::FOR_EACH;
 use crate::spec::{CRM, ERP, Spec, TargetName};
 use crate::traffic::{Event, NO_SHOP, Shop, TOPICS};
 use crate::world::{Ailment, Answer, Victims};
@@ -49,6 +50,40 @@ fn feature(dice: &Dice) -> Value {
         2 => json!({"onlyIfChanged": ["body.value"]}),
         _ => setting(dice),
     }
+}
+
+/// Gives targets ways of their own to take events and to answer.
+pub fn manners(mut spec: Spec, dice: &Dice) -> Spec {
+    for target in spec.targets() {
+        if dice.percent(30) {
+            let rules = json!({"retryIf": "response.text == 'throttled'", "failIf": "response.text == 'invalid'"});
+            spec = spec.with(target, json!({"responses": rules}));
+        }
+        if dice.percent(30) {
+            let debounce = json!({"quiet": "2s", "maxWait": "6s"});
+            let waits = [json!({"delay": "7s"}), json!({"debounce": debounce})];
+            spec = spec.with(target, dice.pick(&waits));
+        }
+        if dice.percent(20) {
+            spec = spec.with(target, json!({"forEach": FOR_EACH}));
+            if spec.has(target, "idempotencyKey") {
+                spec = spec.with(target, json!({"idempotencyKey": "[body.key, item]"}));
+            }
+        }
+        if dice.percent(45) {
+            spec = spec.with_elements(target).with(target, batch(dice));
+        }
+    }
+    spec
+}
+
+pub fn batch(dice: &Dice) -> Value {
+    json!({"batch": {
+        "maxEvents": dice.pick(&[3, 10, 500]),
+        "maxSize": dice.pick(&["400", "1Mi", "1Mi"]),
+        "maxWait": dice.pick(&["50ms", "2s"]),
+        "splitOnFailure": dice.percent(50),
+    }})
 }
 
 /// A setting that may also change during the run.

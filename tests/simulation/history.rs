@@ -18,7 +18,9 @@ pub struct History {
     /// Each spec, from when it was applied.
     pub specs: Vec<(Time, Spec, Arc<Pipeline>)>,
     pub events: BTreeMap<EventId, (Time, Event)>,
-    /// In the order of their starts.
+    /// The events by their webhook ids.
+    pub webhooks: BTreeMap<u64, EventId>,
+    /// In the order of their starts. A batch has one for each of its members.
     pub calls: Vec<Call>,
     /// By worker.
     pub crashes: BTreeMap<usize, Time>,
@@ -42,7 +44,10 @@ pub struct Call {
     pub id: EventId,
     pub event: Event,
     pub worker: usize,
+    /// The event's own.
     pub key: String,
+    /// The key of its batch, and its place there.
+    pub batch: Option<(String, usize)>,
     pub replay: Option<String>,
     pub edition: u32,
     pub start: Time,
@@ -58,12 +63,22 @@ impl Call {
         (self.target, self.id)
     }
 
+    /// Whether it stands for its request, as only the first member of a batch does.
+    pub fn is_request(&self) -> bool {
+        self.batch.as_ref().is_none_or(|(_, place)| *place == 0)
+    }
+
     pub fn succeeded(&self) -> bool {
         self.was_heard && self.answer.is_accepted()
     }
 
     pub fn scope(&self) -> Scope {
         Scope::of(self.target, &self.event)
+    }
+
+    fn counted_in(&self) -> impl Iterator<Item = Scope> + use<> {
+        let scopes = self.is_request().then(|| self.scope().and_wider());
+        scopes.into_iter().flatten()
     }
 
     pub fn line(&self) -> String {
@@ -76,13 +91,16 @@ impl Call {
         } = self.event;
         format!(
             "{:.3?}..{:.3?} worker {} calls {} with event {} (shop {shop}, {topic}, order {order} v{version}) \
-             as {} in {}: {:?}{}",
+             as {}{} in {}: {:?}{}",
             self.start,
             self.end,
             self.worker,
             self.target,
             self.id,
             self.key,
+            self.batch
+                .as_ref()
+                .map_or(String::new(), |it| format!(" of batch {it:?}")),
             self.replay.as_deref().unwrap_or("live traffic"),
             self.answer,
             if self.was_heard { "" } else { ", unheard" },
@@ -170,7 +188,7 @@ impl History {
 
     /// Returns the call's number.
     pub fn call_began(&mut self, call: Call) -> usize {
-        for scope in call.scope().and_wider() {
+        for scope in call.counted_in() {
             let activity = self.activity.entry(scope).or_default();
             activity.in_flight += 1;
             activity.started_at = Some(call.start);
@@ -187,7 +205,7 @@ impl History {
         let call = &mut self.calls[number];
         (call.end, call.was_heard) = (now, was_heard);
         let is_cut_off = !was_heard && self.crashes.contains_key(&call.worker);
-        for scope in call.scope().and_wider() {
+        for scope in call.counted_in() {
             let activity = self.activity.entry(scope).or_default();
             activity.in_flight -= 1;
             activity.replays_in_flight -= usize::from(call.replay.is_some());
@@ -230,6 +248,15 @@ impl History {
         let mut groups = BTreeMap::<K, Vec<&Call>>::new();
         for call in &self.calls {
             groups.entry(key(call)).or_default().push(call);
+        }
+        groups
+    }
+
+    /// The same, with one call for each request.
+    pub fn requests_by<K: Ord>(&self, key: impl Fn(&Call) -> K) -> BTreeMap<K, Vec<&Call>> {
+        let mut groups = self.calls_by(key);
+        for calls in groups.values_mut() {
+            calls.retain(|call| call.is_request());
         }
         groups
     }

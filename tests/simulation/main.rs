@@ -8,6 +8,7 @@ mod checks;
 mod dice;
 mod draw;
 mod history;
+mod items;
 mod people;
 mod run;
 mod scenarios;

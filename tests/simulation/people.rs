@@ -87,6 +87,10 @@ impl Sim {
 
     pub fn delivery(&self, target: &str, id: EventId) -> Delivery {
         let mut targets = self.spec.targets().into_iter();
-        (targets.find(|name| *name == target).unwrap(), id)
+        let target = targets.find(|name| *name == target).unwrap();
+        match self.spec.has(target, "forEach") {
+            true => (target, self.db.known_id(id)),
+            false => (target, id),
+        }
     }
 }

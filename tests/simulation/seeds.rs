@@ -4,7 +4,7 @@ use crate::dice::Dice;
 use crate::draw::{self, Market};
 use crate::run::{Outcome, simulate};
 use crate::sim::Sim;
-use crate::world::HintWeather;
+use crate::world::{Answer, HintWeather};
 use hookline_tests::{json, seconds};
 use std::time::{Duration, Instant};
 use std::{env, ops::Range, panic};
@@ -13,11 +13,17 @@ use std::{env, ops::Range, panic};
 const STORM: Duration = Duration::from_secs(80);
 /// After that, everything must end within this time.
 const CALM: Duration = Duration::from_secs(900);
+/// The seeds before it have plain targets, and some are kept for what they draw.
+const FIRST_WITH_MANNERS: u64 = 100;
 
 fn run(seed: u64) -> Outcome {
     // Apart from the world's dice, so that a seed draws the same storm after the worker has changed.
     let dice = Dice::new(!seed);
-    simulate(seed, draw::spec(&dice), async |sim| {
+    let mut spec = draw::spec(&dice);
+    if seed >= FIRST_WITH_MANNERS {
+        spec = draw::manners(spec, &dice);
+    }
+    simulate(seed, spec, async |sim| {
         storm(sim, &dice).await;
         calm(sim).await;
     })
@@ -34,18 +40,33 @@ async fn storm(sim: &mut Sim, dice: &Dice) {
         sim.send(market.events(dice)).await;
         let target = dice.pick(&sim.spec.targets());
         if dice.percent(5) {
-            sim.add_ailment(market.ailment(target, sim.now(), dice));
+            let mut ailment = market.ailment(target, sim.now(), dice);
+            if sim.spec.has(target, "responses") && dice.percent(50) {
+                ailment.answer = dice.pick(&[Answer::Throttled, Answer::Invalid]);
+            }
+            sim.add_ailment(ailment);
         }
         if dice.percent(upsets) {
             upset(sim, dice);
         }
         match dice.among(0..=99) {
-            0..2 => drop(sim.replay(draw::replay(target, dice)).await),
+            0..2 => {
+                let mut replay = draw::replay(target, dice);
+                // The items of a replayed parent go as live events, which the checks would find late.
+                if sim.spec.has(target, "forEach") && replay["selector"]["state"] == "Skipped" {
+                    replay["selector"]["state"] = json!("Delivered");
+                }
+                sim.replay(replay).await;
+            }
             2..4 => sim.change(target, draw::setting(dice)),
             4 => sim.change(target, json!({"suspend": dice.percent(50)})),
             5..15 => sim.decide_holds(30).await,
             15..18 => sim.discard_one().await,
             18 => sim.change_entity_key(),
+            19 if sim.spec.has(target, "transform") => {
+                let settings = [draw::batch(dice), json!({"batch": null})];
+                sim.change(target, dice.pick(&settings));
+            }
             _ => {}
         }
     }
@@ -114,6 +135,11 @@ fn even_seeds_keep_the_promises() {
 #[test]
 fn odd_seeds_keep_the_promises() {
     run_all(FIXED.filter(|seed| seed % 2 == 1));
+}
+
+#[test]
+fn targets_with_batches_items_and_waits_keep_the_promises() {
+    run_all([106]);
 }
 
 /// In this seed, a large backlog meets its budget in the middle of a batch.

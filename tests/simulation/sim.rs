@@ -107,11 +107,17 @@ impl Sim {
         let answers = hookline_intake::enter_all(&context, &arrivals).await;
 
         let (mut history, mut ids) = (self.world.history(), Vec::new());
+        let has_items = pipeline.targets.iter().any(|it| it.has_items());
         for (event, answer) in events.into_iter().zip(answers.unwrap()) {
             let Accepted::Stored(id) = answer else {
                 panic!("a new event was taken for {answer:?}");
             };
             history.events.insert(id, (self.now(), event));
+            if has_items {
+                history.add_items(id, self.now(), event);
+            }
+            let number = history.webhooks.len() as u64;
+            history.webhooks.insert(number, id);
             ids.push(id);
         }
         let (first, last) = (ids[0], ids[ids.len() - 1]);

@@ -45,6 +45,18 @@ impl Spec {
         self
     }
 
+    /// Has each element of the target's batches say which event it is. This does not set `batch`.
+    pub fn with_elements(self, target: TargetName) -> Self {
+        let item = if self.has(target, "forEach") {
+            "item"
+        } else {
+            "0"
+        };
+        let transform =
+            format!("{{'webhook': int(webhookId), 'item': {item}, 'key': idempotencyKey}}");
+        self.with(target, json!({"transform": transform}))
+    }
+
     pub fn targets(&self) -> Vec<TargetName> {
         self.targets.keys().copied().collect()
     }

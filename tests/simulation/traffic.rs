@@ -18,6 +18,8 @@ pub struct Event {
     pub topic: &'static str,
     /// With the shop, its entity and its business key.
     pub order: u64,
+    /// From 1, if it is one of those that `forEach` makes.
+    pub item: i64,
     pub version: u64,
     /// What `onlyIfChanged` looks at.
     pub value: u64,
@@ -36,6 +38,7 @@ impl Event {
             shop,
             topic: TOPICS[0],
             order: 1,
+            item: 0,
             version: 0,
             value: 0,
             cost: 1,
@@ -59,8 +62,8 @@ impl Event {
         self.topic == TOPICS[1]
     }
 
-    pub fn entity(&self) -> (Shop, u64) {
-        (self.shop, self.order)
+    pub fn entity(&self) -> (Shop, u64, i64) {
+        (self.shop, self.order, self.item)
     }
 
     /// What a receiver makes of its webhook, once the signature has been checked.

@@ -79,6 +79,7 @@ impl Worker {
         }
         self.last_fence += 1;
         let request = ClaimRequest {
+            batching: None,
             target: "erp",
             revision: &self.revision,
             worker: self.id,
@@ -128,6 +129,7 @@ impl Worker {
             key: key.map(Into::into),
             business_key: key.map(Into::into),
             cost: cost.map(Into::into),
+            is_paced: true,
             approved: false,
         }
     }

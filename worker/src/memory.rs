@@ -67,6 +67,13 @@ impl Memory {
         })
     }
 
+    /// The largest power of two, up to `most`, that the owner could reserve now.
+    pub fn room(&self, owner: &Scope, most: usize) -> usize {
+        let usage = self.usage(owner);
+        let mut sizes = (0..=most.ilog2()).rev().map(|power| 1 << power);
+        sizes.find(|&size| usage.has_room_for(size)).unwrap_or(0)
+    }
+
     fn usage(&self, owner: &Scope) -> Usage {
         let used = self.used();
         Usage {
@@ -102,10 +109,17 @@ impl Reservation {
         self.memory.pool.0.fetch_add(size, Relaxed);
         self.size += size;
     }
-}
 
-impl Drop for Reservation {
-    fn drop(&mut self) {
+    /// An empty one for the same owner.
+    pub fn sibling(&self) -> Self {
+        Self {
+            memory: self.memory.clone(),
+            owner: self.owner.clone(),
+            size: 0,
+        }
+    }
+
+    pub fn clear(&mut self) {
         let mut used = self.memory.used();
         used.total -= self.size;
         match used.by_owner.get_mut(&self.owner) {
@@ -113,6 +127,13 @@ impl Drop for Reservation {
             _ => drop(used.by_owner.remove(&self.owner)),
         }
         self.memory.pool.0.fetch_sub(self.size, Relaxed);
+        self.size = 0;
+    }
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        self.clear();
     }
 }
 

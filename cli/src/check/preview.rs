@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{self, Write};
 
 use anyhow::{Context, Result, bail};
-use hookline_crds::{TargetSpec, WebhookPipeline};
+use hookline_crds::{TargetBatchSpec, TargetSpec, WebhookPipeline};
 use hookline_pipeline::{Address, Arrival, Body, Dedup, Event, Origin, Payload, Pipeline, Plan};
 use hookline_pipeline::{Destination, ITEM, Judgement, Response, Source, Sqs, Target};
 use hookline_providers::Identity;
@@ -18,7 +18,7 @@ use crate::input::choose_source;
 use crate::output::printable;
 
 const EVENT_FIELDS: &str = "source topic account dedupKey entity version warning";
-const TARGET_FIELDS: &str = "outcome reason waits method url subject topic key group contentType headers signature idempotencyKey cost bytes body answer warning";
+const TARGET_FIELDS: &str = "outcome reason waits batch method url subject topic key group contentType headers signature idempotencyKey cost bytes body answer warning";
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -209,6 +209,9 @@ fn outcome(
     {
         return no_call("dead_letter", why);
     }
+    if let Some(batch) = &target.batch {
+        call = batch.alone(call);
+    }
     let url = match (&call.address, &spec.sqs) {
         (Address::Http(..), _) if spec.url_from.is_some() => {
             let path = target.destination.path_of(&call.address);
@@ -227,6 +230,7 @@ fn outcome(
         "url": url,
         "subject": null,
         "waits": waits(spec),
+        "batch": spec.batch.as_ref().map(batch),
         "headers": Some(headers(&call)).filter(|headers| !headers.is_empty()),
         "signature": target.forwards_signature.then_some(signature),
         "answer": answer.filter(|_| call.hold.is_none()).map(|it| judged(target, &event, it)),
@@ -248,6 +252,11 @@ fn waits(spec: &TargetSpec) -> Option<String> {
     let debounced =
         quiet.map(|quiet| format!("{quiet}, for a newer event of its entity and topic"));
     debounced.or(spec.delay.clone())
+}
+
+fn batch(spec: &TargetBatchSpec) -> String {
+    let (events, size, wait) = (spec.max_events, &spec.max_size.0, &spec.max_wait);
+    format!("with others, up to {events} events or {size}, within {wait}, under a key of the batch")
 }
 
 fn judged(target: &Target, event: &Event, answer: &str) -> String {

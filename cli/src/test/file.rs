@@ -35,7 +35,8 @@ pub struct TestFile {
 #[serde(deny_unknown_fields)]
 pub struct Test {
     pub name: String,
-    /// All its events come at one moment. Otherwise they are too far apart to be debounced.
+    /// Its events come at one moment, unless they have `after`. Otherwise they are then too far apart
+    /// to be debounced.
     #[serde(default)]
     pub burst: bool,
     pub events: Vec<Step>,
@@ -47,6 +48,8 @@ pub struct Step {
     pub source: Option<String>,
     pub topic: Option<String>,
     pub account: Option<String>,
+    /// How long after the one before it comes.
+    pub after: Option<String>,
     /// The webhook id. Each event has its own unless it is given.
     pub id: Option<String>,
     #[serde(default)]

@@ -8,12 +8,17 @@ use crate::input::{choose_source, load_rules, read_text};
 use crate::output::printable;
 use anyhow::{Context, Result, bail, ensure};
 use file::{Expected, Test, TestFile};
-use hookline_guards::trial::Trial;
-use hookline_pipeline::{Payload, Pipeline};
-use hookline_store::MemoryIntake;
+use hookline_guards::{debounce::Storms, trial::Trial};
+use hookline_pipeline::{Payload, Pipeline, parse_duration};
+use hookline_store::{MemoryIntake, Parcel};
+use jiff::Timestamp;
 use serde_json::{Value, json};
 use std::io::{Write, stdout};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// Longer than any `debounce` waits.
+const FAR_APART: Duration = Duration::from_hours(31 * 24);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -71,7 +76,7 @@ pub fn run(args: Args) -> Result<()> {
 fn failures(pipeline: &Pipeline, test: &Test, folder: &Path) -> Result<Vec<String>> {
     ensure!(!test.events.is_empty(), "it has no events");
     let (mut stored, mut lines) = (MemoryIntake::default(), Vec::new());
-    let mut arrived = Vec::new();
+    let (mut arrived, mut received_at) = (Vec::new(), Timestamp::UNIX_EPOCH);
     for (number, step) in (1..).zip(&test.events) {
         if let Some(unknown) = step
             .expect
@@ -97,15 +102,25 @@ fn failures(pipeline: &Pipeline, test: &Test, folder: &Path) -> Result<Vec<Strin
                 source.name
             ));
         }
+        let gap = match &step.after {
+            Some(text) => parse_duration(text)
+                .map_err(|why| anyhow::anyhow!("event {number}: after {why}"))?,
+            None if test.burst || number == 1 => Duration::ZERO,
+            None => FAR_APART,
+        };
+        received_at = received_at.saturating_add(gap.min(FAR_APART))?;
         let parcel = intake::accept(&mut stored, pipeline, source, arrival);
+        let parcel = parcel.map(|it| Parcel { received_at, ..it });
         arrived.push((number, step, topic, parcel));
     }
 
-    let parcels = arrived
-        .iter()
-        .filter_map(|(.., parcel)| parcel.as_ref().ok());
-    let burst = Vec::from_iter(parcels.filter(|_| test.burst));
-    let trial = |target| Trial::with_backlog(pipeline, target, &burst);
+    let trial = |target| {
+        let mut storms = Storms::default();
+        for parcel in arrived.iter().flat_map(|(.., parcel)| parcel) {
+            storms.note(pipeline, target, parcel);
+        }
+        Trial::new(storms).with_backlog()
+    };
     let mut trials = Vec::from_iter(pipeline.targets.iter().map(trial));
     for (number, step, topic, parcel) in &arrived {
         for (target, trial) in pipeline.targets.iter().zip(&mut trials) {
@@ -147,10 +162,17 @@ fn not_judged(pipeline: &Pipeline) -> Vec<String> {
             target.budget.is_some(),
             "budget.per. A test's events all fall in one window",
         );
-        note(target.delay.is_some(), "delay, which only makes calls wait");
+        note(
+            target.delay.is_some() && target.debounce.is_none(),
+            "delay, which only makes calls wait",
+        );
         note(
             target.debounce.is_some(),
-            "debounce, except in tests with burst: true",
+            "debounce, except between events that `after` or `burst: true` puts close together",
+        );
+        note(
+            target.batch.is_some(),
+            "batch. Each event was judged by its own element of the array",
         );
         note(target.suspend, "suspend. It was taken to be running");
     }

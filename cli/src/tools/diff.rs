@@ -7,16 +7,17 @@ use crate::compare::{Difference, describe, describe_without_body, differences};
 use crate::input::load_rules;
 use anyhow::{Result, bail, ensure};
 use hookline_admin::words::{counted, number};
-use hookline_admin::{FedEvent, Feed, FeedPurpose, parse_time};
+use hookline_admin::{Feed, FeedPurpose, parse_time};
+use hookline_guards::debounce::Storms;
 use hookline_guards::trial::{Outcome, Trial};
-use hookline_pipeline::Pipeline;
+use hookline_pipeline::{Pipeline, Target};
 use hookline_store::Parcel;
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Value, json};
 use std::cmp::Ordering::{Greater, Less};
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::{mem, path::PathBuf};
 
 const DIFFERENCES_IN_A_SAMPLE: usize = 8;
 
@@ -65,6 +66,9 @@ struct Report {
     events: u64,
     /// Each target of either spec is here.
     targets: BTreeMap<String, BTreeMap<Kind, Changes>>,
+    /// The changed targets that have `batch` in either spec.
+    #[serde(skip)]
+    batching: BTreeSet<String>,
 }
 
 #[derive(Default, Serialize)]
@@ -84,6 +88,7 @@ struct Sample {
 /// One spec, and what its targets have had.
 struct Side {
     pipeline: Pipeline,
+    storms: BTreeMap<String, Storms>,
     trials: BTreeMap<String, Trial>,
 }
 
@@ -106,32 +111,25 @@ impl Args {
             running.name
         );
         let mut comparison = Comparison::new(running, changed, self.samples);
-        let mut request = self.filters.request(FeedPurpose::Diff);
-        (request.since, request.until) = (Some(self.since), self.until);
-
-        let mut ticker = Ticker::start();
-        let mut page: Feed = client.post("feed", &request).await?;
-        let (first, last) = (page.next, page.newest);
-        loop {
-            let is_last = page.next >= last || request.after == Some(page.next);
-            request.after = Some(page.next);
-            let percent = 100 * (page.next - first) / (last - first).max(1);
-            // The next page comes while the rules run on this one.
-            let comparing = tokio::task::spawn_blocking(move || comparison.with(page.events));
-            if is_last {
-                comparison = comparing.await??;
-                break;
-            }
-            page = client.post("feed", &request).await?;
-            comparison = comparing.await??;
-            ticker.show(&format!(
-                "Compared {} ({percent}%)",
-                counted(comparison.report.events, "event")
-            ));
+        // Whether an event is debounced depends on those after it.
+        if comparison.has_debounce() {
+            let look = Comparison::note_storms;
+            comparison = self
+                .read(client, comparison, "Looking for storms", look)
+                .await?;
+            comparison.before.end_storms();
+            comparison.after.end_storms();
         }
-        drop(ticker);
+        let comparison = self
+            .read(client, comparison, "Comparing", Comparison::compare)
+            .await?;
 
-        let report = comparison.report;
+        let batching = comparison.targets().filter(|it| it.batch.is_some());
+        let batching = batching.map(|it| it.name.clone()).collect();
+        let report = Report {
+            batching,
+            ..comparison.report
+        };
         client.show(&report, Report::text)?;
         let is_fatal =
             |kind: &Kind| self.fail_on.contains(kind) || self.fail_on.contains(&Kind::Any);
@@ -145,9 +143,56 @@ impl Args {
         }
         Ok(())
     }
+
+    /// Has `step` look at each of the events, oldest first.
+    async fn read(
+        &self,
+        client: &Client,
+        mut comparison: Comparison,
+        doing: &str,
+        step: fn(&mut Comparison, &Parcel),
+    ) -> Result<Comparison> {
+        let mut request = self.filters.clone().request(FeedPurpose::Diff);
+        (request.since, request.until) = (Some(self.since), self.until);
+
+        let mut ticker = Ticker::start();
+        let mut page: Feed = client.post("feed", &request).await?;
+        let (first, last) = (page.next, page.newest);
+        loop {
+            let is_last = page.next >= last || request.after == Some(page.next);
+            request.after = Some(page.next);
+            let percent = 100 * (page.next - first) / (last - first).max(1);
+            // The next page comes while the rules run on this one.
+            let comparing = tokio::task::spawn_blocking(move || {
+                for event in page.events {
+                    step(&mut comparison, &parcel_of(event)?);
+                }
+                anyhow::Ok(comparison)
+            });
+            if is_last {
+                return comparing.await?;
+            }
+            page = client.post("feed", &request).await?;
+            comparison = comparing.await??;
+            ticker.show(&format!("{doing} ({percent}%)"));
+        }
+    }
 }
 
 impl Side {
+    fn note_storm(&mut self, name: &str, parcel: &Parcel) {
+        if let Some(target) = self.pipeline.target(name) {
+            let storms = self.storms.entry(name.into()).or_default();
+            storms.note(&self.pipeline, target, parcel);
+        }
+    }
+
+    fn end_storms(&mut self) {
+        for (name, storms) in mem::take(&mut self.storms) {
+            self.trials.insert(name, Trial::new(storms));
+        }
+    }
+
     fn offer(&mut self, name: &str, parcel: &Parcel) -> Outcome {
         match (self.pipeline.target(name), self.trials.get_mut(name)) {
             (Some(target), Some(trial)) => trial.offer(&self.pipeline, target, parcel),
@@ -192,6 +237,7 @@ impl Side {
 impl Comparison {
     fn new(before: Pipeline, after: Pipeline, samples: usize) -> Self {
         let [before, after] = [before, after].map(|pipeline| Side {
+            storms: BTreeMap::new(),
             trials: pipeline
                 .targets
                 .iter()
@@ -210,6 +256,7 @@ impl Comparison {
             changed_targets: names.iter().filter(has_changed).cloned().collect(),
             report: Report {
                 events: 0,
+                batching: BTreeSet::new(),
                 targets: names
                     .into_iter()
                     .map(|name| (name, BTreeMap::new()))
@@ -221,38 +268,52 @@ impl Comparison {
         }
     }
 
-    fn with(mut self, events: Vec<FedEvent>) -> Result<Self> {
-        for event in events {
-            let parcel = parcel_of(event)?;
-            self.report.events += 1;
-            for name in &self.changed_targets {
-                let (old, new) = (
-                    self.before.offer(name, &parcel),
-                    self.after.offer(name, &parcel),
-                );
-                let documents = |with_body| {
-                    (
-                        self.before.describe(name, &old, with_body),
-                        self.after.describe(name, &new, with_body),
-                    )
-                };
-                let Some(kind) = kind_of_difference(&old, &new, documents) else {
-                    continue;
-                };
-                let changes = self
-                    .report
-                    .targets
-                    .entry(name.clone())
-                    .or_default()
-                    .entry(kind)
-                    .or_default();
-                changes.count += 1;
-                if changes.samples.len() < self.samples {
-                    changes.samples.push(sample(&parcel, kind, documents(true)));
-                }
+    /// The targets of either spec whose rules are run.
+    fn targets(&self) -> impl Iterator<Item = &Target> {
+        let sides = [&self.before, &self.after].into_iter();
+        let targets = sides.flat_map(|side| &side.pipeline.targets);
+        targets.filter(|it| self.changed_targets.contains(&it.name))
+    }
+
+    fn has_debounce(&self) -> bool {
+        self.targets().any(|it| it.debounce.is_some())
+    }
+
+    fn note_storms(&mut self, parcel: &Parcel) {
+        for name in &self.changed_targets {
+            self.before.note_storm(name, parcel);
+            self.after.note_storm(name, parcel);
+        }
+    }
+
+    fn compare(&mut self, parcel: &Parcel) {
+        self.report.events += 1;
+        for name in &self.changed_targets {
+            let (old, new) = (
+                self.before.offer(name, parcel),
+                self.after.offer(name, parcel),
+            );
+            let documents = |with_body| {
+                (
+                    self.before.describe(name, &old, with_body),
+                    self.after.describe(name, &new, with_body),
+                )
+            };
+            let Some(kind) = kind_of_difference(&old, &new, documents) else {
+                continue;
+            };
+            let changes = self
+                .report
+                .targets
+                .entry(name.clone())
+                .or_default()
+                .entry(kind)
+                .or_default();
+            changes.count += 1;
+            if changes.samples.len() < self.samples {
+                changes.samples.push(sample(parcel, kind, documents(true)));
             }
         }
-        Ok(self)
     }
 }
 
@@ -339,6 +400,11 @@ impl Report {
             counted(self.events, "event")
         );
         text += &print::table(head, self.targets.iter().map(row));
+        for name in &self.batching {
+            text += &format!(
+                "\n{name} has batch: its events are compared one by one, and not how they are grouped.\n"
+            );
+        }
         for (name, kinds) in &self.targets {
             for sample in kinds.values().flat_map(|it| &it.samples) {
                 text += &print::lines(&format!(

@@ -9,7 +9,7 @@ use hookline_pipeline::manifest::Manifest;
 use hookline_store::Parcel;
 use serde_json::Value;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Filters {
     /// A topic, or a pattern such as orders/*
     #[arg(long)]

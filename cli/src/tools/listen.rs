@@ -209,6 +209,10 @@ impl AsTarget {
             url.set_path(&format!("{}{path}", to.path().trim_end_matches('/')));
         }
         let key = Key::of(parcel, &target.name, call.idempotency_key.as_ref());
+        let call = match &target.batch {
+            Some(batch) => batch.alone(call),
+            None => call,
+        };
         let mut built = hookline_worker::build_request(
             target,
             &mut parcel.clone(),

@@ -19,6 +19,12 @@ tests:
         body: {id: 1}
         expect: {search: sent}
 
+  - name: five quiet seconds end a storm
+    events:
+      - {topic: products/update, body: {id: 1, title: M}, expect: {search: debounced}}
+      - {topic: products/update, body: {id: 1, title: Mu}, after: 4s, expect: {search: sent}}
+      - {topic: products/update, body: {id: 1, title: Mug}, after: 6s, expect: {search: sent}}
+
   - name: a fulfilled order is asked for a review
     events:
       - topic: orders/fulfilled

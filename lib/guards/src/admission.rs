@@ -13,12 +13,13 @@ pub fn request(
     key: &Key,
     fence: i64,
 ) -> Option<AdmissionRequest> {
+    let is_paced = target.batch.is_none();
     let business_key = business_key(target, parcel, call);
     let key_is_unfixed = key.custom().is_some() && parcel.key.is_none();
     let is_needed = business_key.is_some()
         || key_is_unfixed
         || call.cost.is_some()
-        || allowed_lateness(target).is_some();
+        || is_paced && allowed_lateness(target).is_some();
     is_needed.then(|| AdmissionRequest {
         event_id: parcel.event_id,
         fence,
@@ -26,6 +27,20 @@ pub fn request(
         business_key,
         cost: call.cost,
         approved: parcel.approved.is_some(),
+        is_paced,
+    })
+}
+
+/// A place in the pace for a whole batch, in the name of one member. `None` without a rate limit.
+pub fn request_for_batch(target: &Target, event_id: i64, fence: i64) -> Option<AdmissionRequest> {
+    allowed_lateness(target).map(|_| AdmissionRequest {
+        event_id,
+        fence,
+        key: None,
+        business_key: None,
+        cost: None,
+        approved: false,
+        is_paced: true,
     })
 }
 

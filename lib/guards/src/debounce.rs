@@ -7,9 +7,11 @@ use crate::rules;
 use hookline_pipeline::{Body, Debounce, Pipeline, Plan, Target, Version, item_of};
 use hookline_store::{Parcel, Storm, StormEnd};
 use jiff::Timestamp;
-use std::collections::BTreeMap;
+use std::collections::{HashMap, HashSet};
+use uuid::Uuid;
 
 /// An event that may take the place of others, or give its own up.
+#[derive(Clone)]
 pub struct Member {
     event_id: i64,
     received_at: Timestamp,
@@ -65,22 +67,43 @@ fn newer<'a>(earlier: &'a Member, later: &'a Member) -> &'a Member {
     }
 }
 
-/// The events that the target would be spared if all of these came at one moment.
-pub fn spared(pipeline: &Pipeline, target: &Target, parcels: &[&Parcel]) -> Vec<i64> {
-    let Some(debounce) = target.debounce else {
-        return Vec::new();
-    };
-    let mut storms = BTreeMap::<_, Vec<Member>>::new();
-    for parcel in parcels {
-        if target.wants(&parcel.source, &parcel.topic, &parcel.account) {
-            let storm = storms.entry((rules::lane(pipeline, parcel), &parcel.topic));
-            storm.or_default().extend(member(pipeline, target, parcel));
+/// Works out which events a target that keeps up would be spared.
+#[derive(Default)]
+pub struct Storms {
+    /// By lane and topic, each with its newest event.
+    open: HashMap<(Option<Uuid>, String), (Member, StormEnd)>,
+    debounced: HashSet<i64>,
+}
+
+impl Storms {
+    /// Events must be noted in the order of their `received_at`.
+    pub fn note(&mut self, pipeline: &Pipeline, target: &Target, parcel: &Parcel) {
+        let is_routed = target.wants(&parcel.source, &parcel.topic, &parcel.account);
+        let Some(debounce) = target.debounce.filter(|_| is_routed) else {
+            return;
+        };
+        let Some(new) = member(pipeline, target, parcel) else {
+            return;
+        };
+        let key = (rules::lane(pipeline, parcel), parcel.topic.clone());
+        let (mut storm, mut members) = (Storm::default(), Vec::new());
+        if let Some((newest, end)) = self.open.remove(&key)
+            && new.received_at < end.at
+        {
+            storm.since = Some(end.since);
+            members.push(newest);
         }
+        members.push(new);
+        let end = end(debounce, &storm, members.clone()).expect("it has a member");
+        self.debounced.extend(&end.older);
+        let newest = members.into_iter().find(|it| it.event_id == end.newest);
+        self.open
+            .insert(key, (newest.expect("it is a member"), end));
     }
-    let ends = storms
-        .into_values()
-        .filter_map(|members| end(debounce, &Storm::default(), members));
-    ends.flat_map(|end| end.older).collect()
+
+    pub fn debounced(self) -> HashSet<i64> {
+        self.debounced
+    }
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@
 
 pub mod admission;
 pub mod approval;
+pub mod batch;
 pub mod debounce;
 pub mod item;
 pub mod key;

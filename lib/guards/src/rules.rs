@@ -6,10 +6,11 @@ use crate::key::Key;
 use crate::order::{self, Change, Standing};
 use hookline_intake::entity_key;
 use hookline_pipeline::{
-    Body, Call, Entity, Event, ExpressionError, Judgement, Ordering, Origin, Pipeline, Plan,
+    Batch, Body, Call, Entity, Event, ExpressionError, Judgement, Ordering, Origin, Pipeline, Plan,
     Response, Target, item_of,
 };
 use hookline_store::{EntityState, Parcel, SkipReason, Sorted};
+use http::HeaderValue;
 use uuid::Uuid;
 
 /// `entity` is what the target then has of the event's entity, if that changes.
@@ -89,20 +90,24 @@ pub fn decide(pipeline: &Pipeline, target: &Target, parcel: &Parcel) -> Decision
         .is_ordered()
         .then(|| pipeline.source(&parcel.source))
         .flatten();
-    let (plan, entity) = match source {
-        Some(source) => target.plan_with_entity(&event, source),
-        None => (target.plan(&event), None),
-    };
+    let key_of = |by_rule: Option<&HeaderValue>| Key::of(parcel, &target.name, by_rule).to_string();
+    let (plan, entity) = target.plan_stored(&event, source, &key_of);
     let skip = |reason, state: Option<EntityState>| Decision::Skip {
         reason,
         entity: state.map(Box::new),
     };
     let call = match (approval::approved(target, parcel, &event), plan) {
+        (Some(call), _) if target.batch.is_some() && !Batch::can_hold(&call.body) => {
+            return Decision::Fail(ExpressionError {
+                expression: "batch".into(),
+                message: "the body that was approved is not JSON".into(),
+            });
+        }
         (Some(call), _) => call,
         (None, Plan::Send(mut call)) => {
             if target.has_envelope() {
-                let key = Key::of(parcel, &target.name, call.idempotency_key.as_ref());
-                target.envelop(&mut call, &event, &key.to_string(), parcel.received_at);
+                let key = key_of(call.idempotency_key.as_ref());
+                target.envelop(&mut call, &event, &key, parcel.received_at);
             }
             call
         }

@@ -3,7 +3,7 @@
 
 use crate::key::business_key;
 use crate::rules::{self, Decision};
-use crate::{debounce, item};
+use crate::{debounce::Storms, item};
 use hookline_pipeline::{Call, ExpressionError, Hold, Pipeline, Target};
 use hookline_store::{EntityState, Parcel, SkipReason, digest};
 use rust_decimal::Decimal;
@@ -15,7 +15,7 @@ use uuid::Uuid;
 pub struct Trial {
     entities: HashMap<Uuid, EntityState>,
     used_keys: HashSet<Uuid>,
-    debounced: Vec<i64>,
+    debounced: HashSet<i64>,
     /// Absent where time passes between events, so that whatever waits is taken to go in the end.
     backlog: Option<Backlog>,
 }
@@ -41,13 +41,20 @@ pub enum Outcome {
 }
 
 impl Trial {
-    /// For events that all come within one window of the budget, while nobody decides on a held
-    /// call. Those of `burst` will be offered as if they had come at one moment.
-    pub fn with_backlog(pipeline: &Pipeline, target: &Target, burst: &[&Parcel]) -> Self {
+    /// `storms` has been shown all the events that will be offered.
+    pub fn new(storms: Storms) -> Self {
         Self {
-            debounced: debounce::spared(pipeline, target, burst),
-            backlog: Some(Backlog::default()),
+            debounced: storms.debounced(),
             ..Self::default()
+        }
+    }
+
+    /// For events that all come within one window of the budget, while nobody decides on a held
+    /// call.
+    pub fn with_backlog(self) -> Self {
+        Self {
+            backlog: Some(Backlog::default()),
+            ..self
         }
     }
 

@@ -24,9 +24,10 @@ pub struct Health {
 
 /// Takes a time that grows with the accounts and topics that have work, but not with the backlog.
 pub async fn read(store: &Store, pipeline: &Pipeline) -> Result<Health> {
-    let status = store.status(COMPLIANCE_TOPICS).await?;
+    let mut status = store.status(COMPLIANCE_TOPICS).await?;
     let mut flows = Vec::new();
-    for target in &status.targets {
+    for target in &mut status.targets {
+        crate::batches::amend(store, pipeline, target).await?;
         flows.push(Flow::read(store, pipeline, target, status.now).await?);
     }
     Ok(Health::new(pipeline, status, flows))

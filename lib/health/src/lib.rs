@@ -3,6 +3,7 @@
 //! [`read`] asks Postgres, [`SpoolHealth::read`] asks NATS, and all else here is pure. The resource's status, the command line, the
 //! console, the metrics and the notifications only show the [`Health`] that it returns.
 
+mod batches;
 mod depth;
 mod flow;
 mod gauges;

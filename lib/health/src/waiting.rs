@@ -21,6 +21,7 @@ pub enum Waiting {
     EncryptionKey,
     Backoff,
     Delay,
+    Batch,
     Entity,
     Target,
 }
@@ -41,6 +42,7 @@ impl Waiting {
             Self::EncryptionKey => "a key that is missing from encryption.keyRefs",
             Self::Backoff => "its next attempt",
             Self::Delay => "the target's delay or debounce",
+            Self::Batch => "more events for its batch",
             Self::Entity => "an earlier event of its entity",
             Self::Target => "the target's answer",
         }
@@ -114,6 +116,9 @@ pub(crate) fn waits(target: &Target, status: &TargetStatus, flow: &Flow) -> Vec<
     if status.delayed > 0 {
         waits.push(Wait::new(Waiting::Delay, status.retrying_since));
     }
+    if status.gathering > 0 {
+        waits.push(Wait::new(Waiting::Batch, status.gathering_since));
+    }
     if status.in_flight > 0 {
         waits.push(Wait::new(Waiting::Target, None));
     }
@@ -182,6 +187,11 @@ pub fn why_waiting(target: &TargetHealth, delivery: &OpenDelivery, now: Timestam
         waits.push(Wait::new(reason, delivery.queued_at).until(delivery.due_at));
     }
     if waits.is_empty() && delivery.parked.is_none() {
+        let is_untried = !delivery.queue.is_retry && !delivery.queue.is_replay;
+        let gathering_since = target.status.gathering_since;
+        if is_untried && gathering_since.is_some() && gathering_since <= delivery.due_at {
+            waits.push(Wait::new(Waiting::Batch, delivery.due_at));
+        }
         let reasons = target.waits.iter().map(|wait| wait.reason);
         let limits = reasons.filter(|it| (Waiting::RateLimit..=Waiting::Workers).contains(it));
         waits.extend(limits.map(|reason| Wait::new(reason, delivery.due_at)));

@@ -3,7 +3,7 @@
 
 -- `AdmissionRequest` in admit.rs describes the fields.
 CREATE TYPE release.admission AS (
-    event_id bigint, fence bigint, key text, business_key text, cost numeric, approved boolean
+    event_id bigint, fence bigint, key text, business_key text, cost numeric, approved boolean, is_paced boolean
 );
 
 -- A key may quote a payload, so only this is remembered of it. A sealed key starts with it.
@@ -29,6 +29,7 @@ CREATE TYPE release.applicant AS (
     key text,
     business_key bytea,
     approved boolean,
+    is_paced boolean,
     leased_until timestamptz, -- null if the worker has lost its lease
     key_accepted boolean, -- the target has accepted the business key with another event
     key_in_doubt boolean,
@@ -43,7 +44,7 @@ CREATE TYPE release.applicant AS (
 
 CREATE FUNCTION release.applicants(t target, requests jsonb) RETURNS SETOF release.applicant
 LANGUAGE sql STABLE AS $$
-    SELECT a.event_id, a.key, release.key_digest(a.business_key), a.approved,
+    SELECT a.event_id, a.key, release.key_digest(a.business_key), a.approved, a.is_paced,
            CASE WHEN d.fence = a.fence THEN d.leased_until END,
            -- The rule may have changed since the key that is sent was fixed.
            used.confirmed IS TRUE OR (
@@ -65,7 +66,7 @@ LANGUAGE sql STABLE AS $$
     FROM jsonb_populate_recordset(NULL::release.admission, requests) a
     LEFT JOIN LATERAL (
         SELECT fence, leased_until, resend, key, key_suffix,
-               CASE WHEN t.account_pace IS NULL THEN NULL WHEN account = '' THEN 'topic ' || topic
+               CASE WHEN t.account_pace IS NULL OR NOT a.is_paced THEN NULL WHEN account = '' THEN 'topic ' || topic
                     ELSE 'account ' || account END AS owner
         FROM hookline.delivery WHERE event_id = a.event_id AND target = t.name OFFSET 0
     ) d ON true
@@ -143,7 +144,7 @@ BEGIN
     END IF;
     FOR a IN SELECT * FROM release.applicants(t, requests) LOOP
         moment := release.clock();
-        target_free_at := greatest(moment, CASE WHEN t.pace IS NOT NULL THEN t.next_call_at END);
+        target_free_at := greatest(moment, CASE WHEN t.pace IS NOT NULL AND a.is_paced THEN t.next_call_at END);
         start_at := greatest(target_free_at, a.owner_free_at, owners_free_at[array_position(owners, a.owner)]);
         reserved := a.cost IS NOT NULL AND a.reserved IS NULL;
         -- A retry moves its reservation forward, and needs room only for what has left the window.
@@ -168,7 +169,7 @@ BEGIN
             ELSE 'go' END;
 
         IF verdict = 'go' THEN
-            t.next_call_at := start_at + t.pace;
+            t.next_call_at := CASE WHEN a.is_paced THEN start_at + t.pace ELSE t.next_call_at END;
             t.spent_at_most := t.spent_at_most + charge;
             unwritten := unwritten + charge;
             IF a.owner IS NOT NULL THEN

@@ -29,13 +29,13 @@ CREATE FUNCTION release.claim(
     assumed_terms bigint, others_at_most integer, others_at_most_in jsonb,
     busy integer, held jsonb, held_if_granted jsonb, wants_more boolean,
     ended_streaks jsonb, added_streaks jsonb, changes_pauses boolean, known_streaks bigint, most_streaks bigint,
-    wakes_budget boolean, woken bigint[], awaited_until timestamptz,
+    wakes_budget boolean, woken bigint[], awaited_until timestamptz, batching jsonb,
     -- What was found, by ask and then by time. `behind` had to be parked behind their entity.
     OUT is_granted boolean, OUT found_asks integer[], OUT found_dues timestamptz[], OUT found_ids bigint[],
     OUT found_sizes integer[], OUT found_fresh boolean[], OUT found_lapsed boolean[], OUT behind bigint[],
     -- The same ids, if their events are few and small enough to be sent within this transaction.
     OUT light_ids bigint[],
-    OUT hints json,
+    OUT batches json, OUT hints json,
     OUT moment timestamptz, OUT is_halted boolean, OUT max_concurrency integer, OUT pace interval,
     OUT next_call_at timestamptz, OUT resumed_at timestamptz, OUT next_probe_at timestamptz,
     OUT succeeded_at timestamptz, OUT others integer, OUT rivals integer, OUT others_holdings jsonb,
@@ -84,7 +84,11 @@ BEGIN
                 target_name, accounts[last], topics[last], replays[last], false, froms[last], moment, steady)
             ORDER BY due DESC LIMIT 1), moment);
     END IF;
-    IF is_granted AND last > 0 THEN
+    IF is_granted AND last > 0 AND batching IS NOT NULL THEN
+        SELECT * INTO found_asks, found_ids, leased, batches FROM release.lease_batches(
+            t, batching, accounts, topics, replays, retries, froms, counts, probe_scope IS NOT NULL,
+            moment, steady, new_fence, lease_time);
+    ELSIF is_granted AND last > 0 THEN
         SELECT array_agg(ask.i), array_agg(due), array_agg(event_id), array_agg(body_size), array_agg(is_fresh),
                array_agg(is_lapsed), array_agg(place), array_agg(lane), count(*),
                sum(body_size + 4096) <= 32768 AND NOT bool_or(is_approved)
@@ -96,7 +100,7 @@ BEGIN
                 target_name, ask.account, ask.topic, ask.is_replay, ask.is_retry, ask.due_from, moment, steady)
             ORDER BY due, event_id LIMIT ask.count) due;
     END IF;
-    IF leased > 0 THEN
+    IF leased > 0 AND batching IS NULL THEN
         UPDATE delivery SET leased_until = moment + lease_time, fence = new_fence,
             lapses = lapses + (leased_until IS NOT NULL)::integer
         WHERE ctid = ANY (places);

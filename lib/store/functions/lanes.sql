@@ -88,7 +88,7 @@ CREATE FUNCTION release.wake_lanes(target_name text, lanes uuid[]) RETURNS bigin
 LANGUAGE plpgsql SET search_path FROM CURRENT SET enable_sort = off AS $$
 DECLARE
     woken bigint[] := ARRAY(
-        SELECT next.event_id FROM unnest(lanes) freed, LATERAL (
+        SELECT next.event_id FROM (SELECT DISTINCT unnest(lanes)) distinct_lanes (freed), LATERAL (
             SELECT event_id, parked FROM delivery WHERE lane = freed AND target = target_name
             ORDER BY coalesce(arrived_at, queued_at), event_id LIMIT 1
         ) next WHERE next.parked = 'lane');

@@ -65,9 +65,11 @@ CREATE FUNCTION release.due_in_queue(
     due_from timestamptz, due_until timestamptz, steady boolean
 ) RETURNS TABLE (
     place tid, due timestamptz, event_id bigint, body_size integer, lane uuid,
+    queued_at timestamptz, batch bigint, batch_limit integer,
     is_approved boolean, is_lapsed boolean, is_fresh boolean -- still as intake wrote it
 ) LANGUAGE sql STABLE AS $$
-    SELECT ctid, coalesce(due_at, 'infinity'), event_id, body_size, lane, hold_id IS NOT NULL, leased_until IS NOT NULL,
+    SELECT ctid, coalesce(due_at, 'infinity'), event_id, body_size, lane, queued_at, batch, batch_limit,
+           hold_id IS NOT NULL, leased_until IS NOT NULL,
            calls + attempts + lapses = 0 AND num_nonnulls(key, lane, hold_id, replay_id, leased_until) = 0
     FROM hookline.delivery
     WHERE release.target_key(target) = release.target_key(target_name) AND target = target_name AND parked IS NULL

@@ -5,7 +5,7 @@ CREATE TYPE release.report AS (
     event_id bigint, fence bigint, state text, error text,
     called_at timestamptz, took_ms integer, status smallint, delay_ms bigint, refund boolean,
     attempts integer, age_ms bigint, denied_at timestamptz, denials smallint,
-    cost numeric, lane uuid, entity jsonb, answer text
+    cost numeric, lane uuid, entity jsonb, answer text, batch_limit integer
 );
 
 -- What the end of a delivery that failed or was held changes in other tables.
@@ -149,11 +149,13 @@ BEGIN
         denials = coalesce(r.denials, denials),
         cost = coalesce(r.cost, cost),
         lane = coalesce(r.lane, lane),
+        batch = CASE WHEN r.batch_limit IS NULL THEN batch END,
+        batch_limit = coalesce(r.batch_limit, batch_limit),
         leased_until = NULL,
         fence = CASE WHEN r.state = 'dead_lettered' THEN fence END,
         parked = CASE WHEN r.state = 'over_budget' THEN 'budget' END,
         due_at = CASE WHEN r.state <> 'over_budget'
-            THEN coalesce(release.clock() + r.delay_ms * interval '1 ms', due_at) END
+            THEN coalesce(release.clock() + r.delay_ms * interval '1 ms', due_at, release.clock()) END
     WHERE event_id = r.event_id AND target = target_name AND fence = r.fence
     RETURNING * INTO d;
     IF NOT FOUND THEN

@@ -16,6 +16,8 @@ pub struct AdmissionRequest {
     pub business_key: Option<String>,
     pub cost: Option<Decimal>,
     pub approved: bool,
+    /// Whether it takes a place in the pace. The members of a batch take one together.
+    pub is_paced: bool,
 }
 
 pub enum Admission {

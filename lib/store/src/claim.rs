@@ -2,8 +2,8 @@
 
 use crate::call::FunctionCall;
 use crate::encoding::{self, column, interval};
-use crate::{Leased, Parcel, Report, Result, Store};
-use hookline_schedule::{Found, Hint, Holdings, Plan, Streak, StreakChanges, TargetState};
+use crate::{Batching, Leased, LeasedBatches, Parcel, Report, Result, Store};
+use hookline_schedule::{Ask, Found, Hint, Holdings, Plan, Streak, StreakChanges, TargetState};
 use jiff::Timestamp;
 use jiff_sqlx::ToSqlx;
 use serde::de::DeserializeOwned;
@@ -39,6 +39,8 @@ pub struct ClaimRequest<'a> {
     pub wakes_budget: bool,
     /// By Postgres's clock, if the worker knows that. A claim that runs after its timeout leases nothing.
     pub sent_at: Option<Timestamp>,
+    /// With this, each of the plan's places gets a batch.
+    pub batching: Option<Batching>,
 }
 
 #[derive(Default)]
@@ -48,6 +50,8 @@ pub struct Claim {
     /// For each of the plan's asks. Empty if the plan was refused.
     pub found: Vec<Found>,
     pub leased: Vec<Leased>,
+    /// In place of `leased`, for a request with `batching`.
+    pub batches: LeasedBatches,
     /// The parcels of a few small events come at once. Otherwise this is empty: [load](Store::load) them.
     pub parcels: Vec<Parcel>,
     /// The work that the reports have made due.
@@ -97,6 +101,10 @@ impl Store {
 fn with_claim<'a>(call: FunctionCall<'a>, request: &ClaimRequest) -> FunctionCall<'a> {
     let (plan, changes) = (request.plan, request.streak_changes);
     let probe = plan.probe.as_ref();
+    let count = |ask: &Ask| match request.batching {
+        Some(_) => ask.places as i32,
+        None => ask.count as i32,
+    };
     let holdings = |it: &Holdings| (!it.is_empty()).then(|| Json(it.clone()));
     let streaks = |streaks: &BTreeMap<_, Streak>| {
         (!changes.is_empty()).then(|| Json(streaks.values().cloned().collect::<Vec<_>>()))
@@ -112,7 +120,8 @@ fn with_claim<'a>(call: FunctionCall<'a>, request: &ClaimRequest) -> FunctionCal
         .with("replays", column(&plan.asks, |ask| ask.queue.is_replay))
         .with("retries", column(&plan.asks, |ask| ask.queue.is_retry))
         .with("froms", column(&plan.asks, |ask| ask.from.to_sqlx()))
-        .with("counts", column(&plan.asks, |ask| ask.count as i32))
+        .with("counts", column(&plan.asks, count))
+        .with("batching", request.batching.clone().map(Json))
         .with("most_places", plan.places() as i32)
         .with("probe_scope", probe.map(|probe| Json(&probe.scope)))
         .with("probe_gap", probe.map(|probe| interval(probe.gap)))
@@ -140,7 +149,9 @@ fn read_claim(rows: &[PgRow], asks: usize) -> sqlx::Result<Claim> {
         state: read_state(row)?,
         ..Claim::default()
     };
-    if row.try_get("is_granted")? {
+    if let Some(Json(batches)) = row.try_get::<Option<Json<LeasedBatches>>, _>("batches")? {
+        (claim.found, claim.batches) = (batches.found(asks), batches);
+    } else if row.try_get("is_granted")? {
         (claim.found, claim.leased) = read_found(row, asks)?;
     }
     Ok(claim)

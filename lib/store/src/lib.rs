@@ -15,6 +15,7 @@ pub mod watch;
 
 mod accept;
 mod admit;
+mod batches;
 mod call;
 mod claim;
 mod database_url;
@@ -45,6 +46,7 @@ mod virtual_time;
 pub use accept::{Acceptance, Accepted, Arrival, Dedup, EntityDigest, MemoryIntake, Route};
 pub use admin::Author;
 pub use admit::{Admission, AdmissionRequest, Permit};
+pub use batches::{BatchStatus, Batching, LeasedBatch, LeasedBatches, Look, NewBatch};
 pub use claim::{Claim, ClaimRequest};
 pub use database_url::DatabaseUrl;
 pub use encoding::{Payload, digest};

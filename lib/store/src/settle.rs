@@ -142,6 +142,8 @@ pub struct Report {
     pub lane: Option<Uuid>,
     /// What the target now has of the entity.
     pub entity: Option<Box<EntityState>>,
+    /// It leaves its batch, and its next has at most so many members.
+    pub batch_limit: Option<usize>,
 }
 
 impl Report {

@@ -44,6 +44,11 @@ pub struct TargetStatus {
     pub delayed: u64,
     /// Due later, for want of an encryption key that the spec lacks.
     pub without_key: u64,
+    /// Due, but waiting for a fuller batch. Only [`Store::batch_status`] tells these from the ready.
+    #[serde(skip)]
+    pub gathering: u64,
+    #[serde(skip)]
+    pub gathering_since: Option<Timestamp>,
     /// Due later for any other reason.
     pub retrying: u64,
     pub retrying_since: Option<Timestamp>,

@@ -1,5 +1,6 @@
 //! What can be measured.
 
+mod batches;
 mod broker;
 mod deployed;
 mod encryption;
@@ -53,6 +54,8 @@ pub enum Scenario {
     Connections,
     /// Targets behind TLS, and signed calls
     Secure,
+    /// In batches of 500, also for one ordered entity
+    Batches,
     /// Into JetStream, Kafka and SQS
     Broker,
     /// Targets that take 500 ms
@@ -109,6 +112,7 @@ impl Scenario {
             Self::HotEntity => matrix::hot_entity(bench).await,
             Self::Connections => matrix::connections(bench).await,
             Self::Secure => matrix::secure(bench).await,
+            Self::Batches => batches::batches(bench).await,
             Self::Broker => broker::broker(bench).await,
             Self::Slow => matrix::slow(bench).await,
             Self::Duplicates => matrix::duplicates(bench).await,

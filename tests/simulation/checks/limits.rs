@@ -5,19 +5,19 @@ use crate::history::{Call, History, Scope};
 use hookline_pipeline::{RateLimit, Target};
 
 pub fn hold_for_concurrency(history: &History) {
-    for calls in history.calls_by(|call| Scope::all(call.target)).values() {
+    for calls in history.requests_by(|call| Scope::all(call.target)).values() {
         at_most_at_once(history, calls, |it| Some(it.max_concurrency));
     }
-    for calls in history.calls_by(|call| call.scope().owner()).values() {
+    for calls in history.requests_by(|call| call.scope().owner()).values() {
         at_most_at_once(history, calls, |it| it.per_account.max_concurrency);
     }
 }
 
 pub fn hold_for_rates(history: &History) {
-    for calls in history.calls_by(|call| Scope::all(call.target)).values() {
+    for calls in history.requests_by(|call| Scope::all(call.target)).values() {
         at_most_in_window(history, calls, |it| it.rate_limit);
     }
-    for calls in history.calls_by(|call| call.scope().owner()).values() {
+    for calls in history.requests_by(|call| call.scope().owner()).values() {
         at_most_in_window(history, calls, |it| it.per_account.rate_limit);
     }
 }

@@ -72,7 +72,7 @@ fn heads(world: &World, history: &History, db: &Database) -> Vec<Head> {
     let targets = history.specs[0].1.targets();
     let head = |(target, id, calls, is_replay): (String, EventId, i32, bool)| {
         let target = targets.iter().find(|name| **name == target).unwrap();
-        let scope = Scope::of(target, &history.events[&id].1);
+        let scope = Scope::of(target, &history.stored_event(db, id));
         Head {
             scope,
             id,
@@ -109,7 +109,16 @@ impl Look<'_> {
         // Replays get what live events leave, and never nothing.
         let is_replay_moving =
             all.replays_in_flight > 0 || self.is_within(seconds(1), all.replayed_at);
+        let is_gathering = target.batch.as_ref().is_some_and(|batch| {
+            let arrived_at = self.history.events.get(&self.head.id).map(|(at, _)| *at);
+            self.head.calls == 0
+                && self.is_within(
+                    target.delay.unwrap_or_default() + batch.max_wait,
+                    arrived_at,
+                )
+        });
         target.suspend
+            || is_gathering
             || all.in_flight >= places
             || is_full(all.in_flight, Some(target.max_concurrency))
             // The last place is kept for another account.

@@ -1,5 +1,6 @@
 //! The promises, checked against what the world saw. They share no code with the scheduler.
 
+mod batches;
 mod calls;
 mod guards;
 mod limits;
@@ -46,6 +47,8 @@ pub fn at_end(sim: &Sim) {
     calls::repeat_only_after_faults(&history);
     calls::follow_the_spec(&history);
     calls::obey_retry_after(&history);
+    batches::keep_their_members(&history);
+    batches::keep_their_keys(&history);
     limits::hold_for_concurrency(&history);
     limits::hold_for_rates(&history);
     order::holds(&history);

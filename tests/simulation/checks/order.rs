@@ -17,21 +17,25 @@ pub fn holds(history: &History) {
                 continue;
             }
             let lines = || format!("{}\n{}", earlier.line(), later.line());
+            let is_one_request = earlier.batch.is_some()
+                && (earlier.worker, earlier.start) == (later.worker, later.start)
+                && earlier.batch.as_ref().map(|it| &it.0) == later.batch.as_ref().map(|it| &it.0);
             assert!(
-                earlier.end <= later.start,
+                is_one_request || earlier.end <= later.start,
                 "two of an entity at once:\n{}",
                 lines()
             );
             let are_live = earlier.replay.is_none() && later.replay.is_none();
+            let is_known = earlier.succeeded() && !history.may_be_unrecorded(earlier);
+            let may_begin_again = earlier.batch.is_some() && !is_one_request && !is_known;
             assert!(
-                !are_live || earlier.id <= later.id,
+                !are_live || earlier.id <= later.id || may_begin_again,
                 "out of order:\n{}",
                 lines()
             );
             let mut settings =
                 history.settings_between(later.target, before(later.start, GRACE), later.start);
             let goes_by_version = settings.all(|it| it.ordering == Ordering::LatestWins);
-            let is_known = earlier.succeeded() && !history.may_be_unrecorded(earlier);
             assert!(
                 !(are_live && goes_by_version && is_known)
                     || earlier.event.version <= later.event.version,
@@ -48,13 +52,25 @@ pub fn ends_on_newest_values(history: &History, sim: &Sim) {
                    WHERE state = 'delivered' OR reason IN ('unchanged', 'superseded')";
     let calls_by_entity = history.calls_by(|call| (call.target, call.event.entity()));
     for (target, id) in sim.db.rows::<(String, EventId)>(settled) {
-        let ((target, _), (_, event)) = (sim.delivery(&target, id), history.events[&id]);
+        let (target, id) = sim.delivery(&target, id);
+        let (_, event) = history.events[&id];
         let present = history.pipeline().target(target).unwrap();
+        if present.has_items() && event.item == 0 {
+            continue;
+        }
         let mut settings = history.settings_between(target, Time::ZERO, Time::MAX);
         if !present.is_ordered() || settings.any(|it| it.ordering != present.ordering) {
             continue;
         }
         let calls = &calls_by_entity[&(target, event.entity())];
+        // What was skipped between the members of a batch stays skipped if they fail.
+        let got_through = |id| calls.iter().any(|it| it.id == id && it.succeeded());
+        if calls
+            .iter()
+            .any(|it| it.batch.is_some() && !got_through(it.id))
+        {
+            continue;
+        }
         let last = calls
             .iter()
             .rev()

@@ -6,9 +6,15 @@ use crate::world::{Answer, Database};
 
 pub fn nothing_vanishes(history: &History, db: &Database) {
     let known = "(SELECT event_id, target FROM hookline.delivery
-                  UNION SELECT event_id, target FROM hookline.outcome) known";
-    let expected = history.events.len() * history.pipeline().targets.len();
+                  UNION SELECT event_id, target FROM hookline.outcome) known
+                 WHERE event_id NOT IN (SELECT event_id FROM hookline.item)";
+    let expected = history.webhooks.len() * history.pipeline().targets.len();
     assert_eq!(db.count(known), expected, "deliveries have vanished");
+    if history.pipeline().targets.iter().any(|it| it.has_items()) {
+        let lacking = "hookline.outcome o WHERE reason = 'split' AND 2 <> (
+            SELECT count(*) FROM hookline.item WHERE parent_id = o.event_id AND release.is_known_to(event_id, o.target))";
+        assert_eq!(db.count(lacking), 0, "items have vanished");
+    }
 }
 
 pub fn are_true(history: &History, sim: &Sim) {
@@ -22,26 +28,32 @@ pub fn are_true(history: &History, sim: &Sim) {
     {
         let (target, id, state, reason, has_dead_letter) = row;
         let delivery = sim.delivery(&target, id);
+        let (target, id) = delivery;
+        let own = history.events[&id].1;
+        let is_parent = sim.spec.has(target, "forEach") && own.item == 0;
         let calls = calls_by_delivery
             .get(&delivery)
             .map_or(&[][..], Vec::as_slice);
         let is_true = match (state.as_str(), reason.as_str()) {
             ("delivered", _) => calls.iter().any(|call| call.succeeded()),
             ("dead_lettered", _) => has_dead_letter && deserves(history, calls, &reason),
-            ("skipped", "filter") => history.events[&id].1.is_test,
+            ("skipped", "filter") => own.is_test,
+            ("skipped", "split") => is_parent,
+            ("skipped", "superseded") if is_parent => {
+                let mut others = history.events.values().map(|(_, other)| other);
+                others.any(|it| it.entity() == own.entity() && it.version > own.version)
+            }
             ("skipped", "rejected") => history.refusals.contains_key(&delivery),
             ("skipped", "repeat" | "superseded" | "unchanged") => {
-                let entity = history.events[&id].1.entity();
+                let entity = own.entity();
                 let mut others = history.calls.iter().filter(|it| it.target == target);
-                others.any(|call| call.event.entity() == entity && call.answer.has_effect())
+                let may_count = |call: &Call| call.answer.has_effect() || call.batch.is_some();
+                others.any(|call| call.event.entity() == entity && may_count(call))
             }
-            ("skipped", "debounced") => {
-                let own = history.events[&id].1;
-                history.events.iter().any(|(other_id, (_, other))| {
-                    let is_newer = (other.version, *other_id) > (own.version, id);
-                    is_newer && (other.entity(), other.topic) == (own.entity(), own.topic)
-                })
-            }
+            ("skipped", "debounced") => history.events.iter().any(|(other_id, (_, other))| {
+                let is_newer = (other.version, *other_id) > (own.version, id);
+                is_newer && (other.entity(), other.topic) == (own.entity(), own.topic)
+            }),
             _ => false,
         };
         assert!(

@@ -60,7 +60,7 @@ impl Look<'_> {
         );
         let history = self.world.history();
         for (id,) in self.db.rows::<(EventId,)>(&query) {
-            let scope = Scope::of(self.target, &history.events[&id].1);
+            let scope = Scope::of(self.target, &history.stored_event(self.db, id));
             let since = history.activity(scope).failing_since;
             if since.is_some_and(|since| since.max(history.upset_at) + DELAY < self.world.now()) {
                 let reasons = [Reason::BreakerOpen, Reason::TargetFailing, Reason::Retrying];

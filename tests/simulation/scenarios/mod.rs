@@ -1,6 +1,7 @@
 //! Fixed situations, each of which once stalled delivery or made needless dead letters. All the
 //! checks run in them too.
 
+mod batches;
 mod blame;
 mod fairness;
 mod order;

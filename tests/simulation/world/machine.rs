@@ -148,14 +148,16 @@ impl Simulator for Machine {
     }
 
     fn spend_on_rules(&self, event_id: i64, in_place: bool) -> Task {
-        let (_, event) = self.world.history().events[&event_id];
+        // An item has another id in the history, and its rules take no time.
+        let event = self.world.history().events.get(&event_id).copied();
+        let time = event.map(|(_, it)| it.time_for_rules).unwrap_or_default();
         let ready = self.ready.clone();
         Box::pin(async move {
-            if event.time_for_rules.is_zero() {
+            if time.is_zero() {
                 return;
             }
             ready.is_blocked.store(in_place, Relaxed);
-            sleep(event.time_for_rules).await;
+            sleep(time).await;
             ready.is_blocked.store(false, Relaxed);
         })
     }

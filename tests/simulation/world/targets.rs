@@ -2,9 +2,11 @@
 
 use super::World;
 use crate::history::{Call, EventId, Scope, Time};
+use crate::items;
 use crate::spec::{CRM, EDITION, ERP};
 use axum::http::{HeaderMap, Request, StatusCode};
 use bytes::Bytes;
+use hookline_tests::Value;
 use hookline_worker::{Failure, Reply};
 use std::{collections::BTreeMap, future::pending, sync::Arc, time::Duration};
 use tokio::time::sleep;
@@ -95,21 +97,33 @@ impl World {
             .collect()
     }
 
-    fn answer_for(&self, scope: Scope, id: EventId) -> Answer {
+    /// One victim fails its whole batch.
+    fn answer_for(&self, scope: Scope, ids: &[EventId]) -> Answer {
         let strikes = |ailment: &Ailment| match ailment.victims {
             Victims::Calls(percent) => self.dice.percent(percent),
-            victims => victims.include(id),
+            victims => ids.iter().any(|id| victims.include(*id)),
         };
         let ailment = self.ailments_of(scope).into_iter().find(strikes);
         ailment.map_or(Answer::Ok, |ailment| ailment.answer)
     }
 }
 
+/// The ids and keys of a batch's members.
+fn members(world: &World, body: &[u8]) -> Vec<(EventId, String)> {
+    let elements: Vec<Value> = serde_json::from_slice(body).unwrap();
+    let member = |element: Value| {
+        let event = world.history().webhooks[&element["webhook"].as_u64().unwrap()];
+        let id = items::id(event, element["item"].as_i64().unwrap());
+        (id, element["key"].as_str().unwrap().into())
+    };
+    elements.into_iter().map(member).collect()
+}
+
 /// A call in flight. It ends when this is dropped.
 pub struct Incoming {
     pub answer: Answer,
     world: Arc<World>,
-    number: usize,
+    numbers: Vec<usize>,
     was_heard: bool,
 }
 
@@ -121,26 +135,46 @@ impl Incoming {
             .into_iter()
             .find(|it| host.starts_with(it))
             .unwrap();
-        let id = header("hookline-event-id").unwrap().parse().unwrap();
-        let (_, event) = world.history().events[&id];
-        let answer = world.answer_for(Scope::of(target, &event), id);
-        let number = world.history().call_began(Call {
-            target,
-            id,
-            event,
-            worker,
-            key: header("idempotency-key").unwrap(),
-            replay: header("hookline-replay"),
-            edition: header(EDITION).unwrap().parse().unwrap(),
-            start: world.now(),
-            end: Time::MAX,
-            answer,
-            was_heard: false,
-        });
+        let key = header("idempotency-key").unwrap();
+        let is_batch = header("hookline-batch-size").is_some();
+        let members = match (is_batch, header("hookline-parent-event-id")) {
+            (true, _) => members(&world, request.body()),
+            (false, Some(parent)) => {
+                let index: i64 = header("hookline-item").unwrap()[1..].parse().unwrap();
+                vec![(items::id(parent.parse().unwrap(), index + 1), key.clone())]
+            }
+            (false, None) => {
+                let id = header("hookline-event-id").unwrap().parse().unwrap();
+                vec![(id, key.clone())]
+            }
+        };
+        let ids = Vec::from_iter(members.iter().map(|(id, _)| *id));
+        let (_, first) = world.history().events[&ids[0]];
+        let answer = world.answer_for(Scope::of(target, &first), &ids);
+
+        let mut numbers = Vec::new();
+        for (place, (id, own_key)) in members.into_iter().enumerate() {
+            let (_, event) = world.history().events[&id];
+            assert_eq!(Scope::of(target, &event), Scope::of(target, &first));
+            numbers.push(world.history().call_began(Call {
+                target,
+                id,
+                event,
+                worker,
+                key: own_key,
+                batch: is_batch.then(|| (key.clone(), place)),
+                replay: header("hookline-replay"),
+                edition: header(EDITION).unwrap().parse().unwrap(),
+                start: world.now(),
+                end: Time::MAX,
+                answer,
+                was_heard: false,
+            }));
+        }
         Self {
             answer,
             world,
-            number,
+            numbers,
             was_heard: false,
         }
     }
@@ -188,8 +222,8 @@ impl Incoming {
 impl Drop for Incoming {
     fn drop(&mut self) {
         let now = self.world.now();
-        self.world
-            .history()
-            .call_ended(self.number, self.was_heard, now);
+        for &number in &self.numbers {
+            self.world.history().call_ended(number, self.was_heard, now);
+        }
     }
 }

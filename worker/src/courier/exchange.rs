@@ -66,6 +66,7 @@ impl Courier {
             let gather = gather.clamp(SHORTEST_GATHER, LONGEST_GATHER);
             self.gather_until = Some(Instant::now() + gather);
         }
+        self.start_batches(&plan, mem::take(&mut claim.batches), lease);
         self.start(&plan, claim, lease).await?;
         if surveys {
             self.survey().await?;
@@ -89,6 +90,7 @@ impl Courier {
             streak_changes: self.scheduler.blame().unwritten(),
             known_streaks: self.scheduler.streaks_version(self.now()),
             wakes_budget,
+            batching: self.batching(plan),
             sent_at: self.clock.now(),
         };
         self.worker

@@ -4,6 +4,7 @@
 //! What to lease is for the [`Scheduler`] to say. The courier only asks, starts and reports.
 
 mod admissions;
+mod batches;
 mod clock;
 mod exchange;
 mod reports;
@@ -168,6 +169,7 @@ impl Courier {
                 self.admissions.push((request, reply));
             }
             Message::Done(done) => self.delivery_ended(*done),
+            Message::BatchDone(done) => self.batch_ended(*done),
         }
     }
 

@@ -3,7 +3,7 @@
 use super::{Delivery, Message, RETRY_LATER_MS};
 use hookline_guards::{admission, key::Key};
 use hookline_pipeline::{Call, Hold};
-use hookline_store::{Admission, AdmissionRequest, Report, SkipReason, Verdict};
+use hookline_store::{Admission, AdmissionRequest, Permit, Report, SkipReason, Verdict};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep_until};
 
@@ -30,7 +30,7 @@ impl Delivery {
         request: AdmissionRequest,
         call: &Call,
     ) -> Result<bool, Report> {
-        let ((reply, admitted), cost) = (oneshot::channel(), request.cost);
+        let (reply, admitted) = oneshot::channel();
         self.progress.asked_admission = true;
         let _ = self.courier.send(Message::Admit(request, reply));
         let later = Admitted {
@@ -38,24 +38,7 @@ impl Delivery {
             start: Instant::now(),
         };
         let Admitted { admission, start } = admitted.await.unwrap_or(later);
-        let permit = match admission {
-            Admission::Go(permit) => permit,
-            Admission::Repeat => return Err(self.skip(SkipReason::Repeat)),
-            Admission::NeedsApproval => return Err(self.hold(call, &Hold::KeyInDoubt).await),
-            Admission::OverBudget => {
-                return Err(Report {
-                    verdict: Verdict::OverBudget,
-                    cost,
-                    ..self.report()
-                });
-            }
-            Admission::Later => {
-                return Err(Report {
-                    delay_ms: Some(RETRY_LATER_MS),
-                    ..self.report()
-                });
-            }
-        };
+        let permit = self.permit(admission, call).await?;
         if let Some(allowed) = admission::allowed_lateness(self.endpoint.target()) {
             sleep_until(start).await;
             if start.elapsed() > allowed {
@@ -66,5 +49,23 @@ impl Delivery {
             }
         }
         Ok(permit.reserved)
+    }
+
+    /// The report of a delivery that is not admitted.
+    pub(super) async fn permit(&self, admission: Admission, call: &Call) -> Result<Permit, Report> {
+        match admission {
+            Admission::Go(permit) => Ok(permit),
+            Admission::Repeat => Err(self.skip(SkipReason::Repeat)),
+            Admission::NeedsApproval => Err(self.hold(call, &Hold::KeyInDoubt).await),
+            Admission::OverBudget => Err(Report {
+                verdict: Verdict::OverBudget,
+                cost: call.cost,
+                ..self.report()
+            }),
+            Admission::Later => Err(Report {
+                delay_ms: Some(RETRY_LATER_MS),
+                ..self.report()
+            }),
+        }
     }
 }

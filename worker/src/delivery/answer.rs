@@ -4,6 +4,7 @@ use crate::outbound::Failure;
 use hookline_pipeline::{AnswerClass, ExpressionError, Judgement, Response};
 use std::time::Duration;
 
+#[derive(Clone)]
 pub struct Answer {
     pub class: AnswerClass,
     /// The HTTP status, if there is one.

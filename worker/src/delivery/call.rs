@@ -6,18 +6,24 @@ use hookline_guards::{key::Key, rules};
 use hookline_pipeline::{AnswerClass, Call, ExpressionError, Judgement, Response};
 use hookline_store::{DeadReason, Report, Verdict};
 use hookline_telemetry::trace::Span;
-use std::mem;
+use jiff::Timestamp;
+use std::{mem, time::Duration};
 use tokio::time::Instant;
+
+/// What `retryIf` and `failIf` have made of an answer.
+pub(super) type Judged = Result<Judgement, ExpressionError>;
+
+pub(super) struct Timing {
+    pub called_at: Timestamp,
+    pub took: Duration,
+    pub span: Option<Span>,
+}
 
 impl Delivery {
     pub(super) async fn call(&mut self, call: Call, key: &Key) -> Report {
         let (started, called_at) = (Instant::now(), self.worker.now());
+        let span = self.span();
         let (target, parcel) = (self.endpoint.target(), &mut self.parcel);
-        let first_live_call = parcel.calls == 0 && parcel.replay.is_none();
-        let span = Span::deliver(
-            &parcel.headers,
-            first_live_call.then(|| parcel.received_at.into()),
-        );
         // Building takes the event's headers, which the rules for the answer may read.
         let kept_headers = target
             .responses
@@ -43,10 +49,39 @@ impl Delivery {
             .transport
             .send(target, request, deadline)
             .await;
-        let took = started.elapsed();
+        let timing = Timing {
+            called_at,
+            took: started.elapsed(),
+            span,
+        };
+        let judged = match answer.unjudged.take() {
+            Some(response) => Some(Box::pin(self.judge(*response)).await),
+            None => None,
+        };
+        self.conclude(answer, judged, timing)
+    }
+
+    pub(super) fn span(&self) -> Option<Span> {
+        let parcel = &self.parcel;
+        let is_first_live_call = parcel.calls == 0 && parcel.replay.is_none();
+        let queued_at = is_first_live_call.then(|| parcel.received_at.into());
+        Span::deliver(&parcel.headers, queued_at)
+    }
+
+    /// What the answer means for this delivery.
+    pub(super) fn conclude(
+        &mut self,
+        mut answer: Answer,
+        judged: Option<Judged>,
+        timing: Timing,
+    ) -> Report {
+        let Timing {
+            called_at,
+            took,
+            span,
+        } = timing;
         let mut reason = DeadReason::Rejected;
-        if let Some(response) = answer.unjudged.take() {
-            let judged = Box::pin(self.judge(*response)).await;
+        if let Some(judged) = judged {
             answer.amend(&judged);
             if judged.is_err() {
                 reason = DeadReason::ExpressionFailed;
@@ -85,7 +120,7 @@ impl Delivery {
         Some(answer.excerpt).filter(|excerpt| is_kept && !excerpt.is_empty())
     }
 
-    async fn judge(&self, response: Response) -> Result<Judgement, ExpressionError> {
+    async fn judge(&self, response: Response) -> Judged {
         let (endpoint, parcel) = (self.endpoint.clone(), self.parcel.clone());
         let answer_size = response.body.as_ref().map_or(0, |body| body.bytes().len());
         let size = parcel.body.len() + answer_size;

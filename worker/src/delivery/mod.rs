@@ -2,6 +2,7 @@
 
 mod admission;
 mod answer;
+mod batch;
 mod call;
 mod debounce;
 mod endpoint;
@@ -15,6 +16,7 @@ mod transport;
 mod verdict;
 
 pub use admission::Admitted;
+pub use batch::{Batch, BatchDone};
 pub use endpoint::Endpoint;
 pub use line::Line;
 pub use record::{About, dead_lettered};
@@ -28,9 +30,11 @@ use crate::{
 use futures::FutureExt;
 use hookline_guards::rules::{self, Decision};
 use hookline_guards::{approval, key::Key};
-use hookline_pipeline::{Call, Hold, Payload};
+use hookline_pipeline::{Call, Hold, Payload, Target};
 use hookline_schedule::Queue;
-use hookline_store::{AdmissionRequest, DeadReason, Parcel, Report, SkipReason, Verdict};
+use hookline_store::{
+    AdmissionRequest, DeadReason, EntityState, Parcel, Report, SkipReason, Verdict,
+};
 use hookline_telemetry::warn_seldom;
 use std::panic::{AssertUnwindSafe, resume_unwind};
 use std::{sync::Arc, time::Duration};
@@ -56,6 +60,11 @@ pub struct Lease {
 }
 
 impl Lease {
+    /// A call that began later could outlast the lease.
+    fn latest_start(self, target: &Target) -> Instant {
+        self.ends - target.timeout - LEASE_MARGIN
+    }
+
     /// A report that gives the delivery back as it was.
     pub fn report(self, event_id: i64) -> Report {
         Report {
@@ -69,6 +78,7 @@ impl Lease {
 pub enum Message {
     Admit(AdmissionRequest, oneshot::Sender<Admitted>),
     Done(Box<Done>),
+    BatchDone(Box<BatchDone>),
 }
 
 /// How a delivery has ended.
@@ -80,6 +90,25 @@ pub struct Done {
     pub is_in_lane: bool,
     /// For the log, if it may become a dead letter.
     pub about: Option<About>,
+}
+
+impl Done {
+    /// Whether it has ended or been parked without a call.
+    pub fn needed_no_call(&self) -> bool {
+        let is_given_back = self.report.verdict == Verdict::Deferred && !self.progress.is_put_off;
+        self.report.called_at.is_none() && !is_given_back
+    }
+}
+
+/// A call that the rules have decided on.
+struct Ready {
+    call: Call,
+    key: Key,
+    /// What the target has of the entity once it has accepted the call.
+    entity: Option<Box<EntityState>>,
+    is_out_of_order: bool,
+    /// Its cost was reserved just now, so a refusal may free it.
+    is_reserved: bool,
 }
 
 /// What the courier must know besides the report.
@@ -113,39 +142,76 @@ impl Delivery {
             // An event that makes a library panic must not take its call's place with it.
             let report = match AssertUnwindSafe(self.run()).catch_unwind().await {
                 Ok(report) => report,
-                Err(_) => self.dead(
-                    DeadReason::InternalError,
-                    "the worker panicked on this event",
-                ),
+                Err(_) => self.panicked(),
             };
-            self.end(report);
+            let courier = self.courier.clone();
+            let _ = courier.send(Message::Done(Box::new(self.done(report))));
         });
     }
 
-    fn end(self, report: Report) {
-        let done = Done {
+    fn panicked(&self) -> Report {
+        let error = "the worker panicked on this event";
+        self.dead(DeadReason::InternalError, error)
+    }
+
+    fn done(self, report: Report) -> Done {
+        if let Verdict::Skipped(reason) = report.verdict {
+            record::skipped(&self.endpoint, &self.parcel, reason.as_str());
+        }
+        Done {
             about: report.error.is_some().then(|| About::of(&self.parcel)),
             is_in_lane: self.parcel.lane.is_some(),
             queue: self.queue,
             lease: self.lease,
             progress: self.progress,
             report,
-        };
-        drop((self.parcel, self.memory));
-        let _ = self.courier.send(Message::Done(Box::new(done)));
+        }
     }
 
-    /// Rare steps are boxed, to keep the task small.
     async fn run(&mut self) -> Report {
+        let mut ready = match self.prepare(true).await {
+            Ok(ready) => ready,
+            Err(report) => return report,
+        };
+        if let Some(request) = self.admission_request(&ready.call, &ready.key) {
+            match Box::pin(self.admit(request, &ready.call)).await {
+                Ok(is_reserved) => ready.is_reserved = is_reserved,
+                Err(refusal) => return refusal,
+            }
+        }
+        let place = self.line.wait().await;
+        if place.is_none() || Instant::now() > self.latest_start() || self.endpoint.is_halted() {
+            return Report {
+                refund: ready.is_reserved,
+                ..self.report()
+            };
+        }
+        if ready.is_out_of_order {
+            request::mark_out_of_order(&mut self.parcel);
+        }
+        let report = self.call(ready.call, &ready.key).await;
+        // The failure may pause the queue, which only the scheduler can tell.
+        if self.progress.failed_call.is_some() {
+            self.line.close();
+        }
+        verdict::after_call(report, ready.is_reserved, ready.entity)
+    }
+
+    /// All that comes before admission. Rare steps are boxed, to keep the task small.
+    async fn prepare(&mut self, may_debounce: bool) -> Result<Ready, Report> {
         let started = Instant::now();
         if self.parcel.is_unreadable {
             warn_seldom!(event_id = self.parcel.event_id, "webhook.not_decrypted");
-            return verdict::without_key(&self.parcel, self.worker.now(), self.report());
+            return Err(verdict::without_key(
+                &self.parcel,
+                self.worker.now(),
+                self.report(),
+            ));
         }
         if self.lease.is_taken_over {
             let (lease, random) = (self.endpoint.lease(), self.worker.random());
             if let Some(report) = verdict::after_lapse(&self.parcel, lease, random, self.report()) {
-                return report;
+                return Err(report);
             }
         }
         let Parcel {
@@ -163,89 +229,62 @@ impl Delivery {
                         .store_payload(worker, id, &stub, limit, TIME_FOR_PAYLOAD),
                 )
                 .await;
-            if let Err(report) = self.use_refetched(whole) {
-                return report;
-            }
+            self.use_refetched(whole)?;
         }
-        if hookline_guards::debounce::applies(self.endpoint.target(), &self.parcel)
+        if may_debounce
+            && hookline_guards::debounce::applies(self.endpoint.target(), &self.parcel)
             && let Some(report) = Box::pin(self.debounce()).await
         {
-            return report;
+            return Err(report);
         }
         let refetches = self.endpoint.target().payload == Payload::Current;
-        if refetches
-            && self.parcel.approved.is_none()
-            && let Err(report) = Box::pin(self.refetch()).await
-        {
-            return report;
+        if refetches && self.parcel.approved.is_none() {
+            Box::pin(self.refetch()).await?;
         }
-        let (call, entity, is_out_of_order) = match self.decide().await {
-            Ok(Decision::Send {
+        let (call, entity, is_out_of_order) = match self.decide().await? {
+            Decision::Send {
                 call,
                 entity,
                 is_out_of_order,
-            }) => (call, entity, is_out_of_order),
-            Ok(Decision::Skip { reason, entity }) => {
-                return Report {
+            } => (call, entity, is_out_of_order),
+            Decision::Skip { reason, entity } => {
+                return Err(Report {
                     entity,
                     ..self.skip(reason)
-                };
+                });
             }
-            Ok(Decision::Split { items, entity }) => {
-                return Box::pin(self.split(items, entity)).await;
+            Decision::Split { items, entity } => {
+                return Err(Box::pin(self.split(items, entity)).await);
             }
-            Ok(Decision::Fail(error)) => return self.dead(DeadReason::ExpressionFailed, error),
-            Ok(Decision::Queue(lane)) => {
-                return Report {
+            Decision::Fail(error) => return Err(self.dead(DeadReason::ExpressionFailed, error)),
+            Decision::Queue(lane) => {
+                return Err(Report {
                     lane: Some(lane),
                     ..self.report()
-                };
+                });
             }
-            Err(report) => return report,
         };
         if call.body.as_ptr() != self.parcel.body.as_ptr() {
             self.memory.grow(call.body.len());
         }
         if let Some(why) = &call.hold {
-            return Box::pin(self.hold(&call, why)).await;
+            return Err(Box::pin(self.hold(&call, why)).await);
         }
 
         self.progress.rules_time = started.elapsed();
 
         let target = &self.endpoint.target().name;
-        let key = Key::of(&self.parcel, target, call.idempotency_key.as_ref());
-        let mut reserved = false;
-        if let Some(request) = self.admission_request(&call, &key) {
-            match Box::pin(self.admit(request, &call)).await {
-                Ok(now_reserved) => reserved = now_reserved,
-                Err(refusal) => return refusal,
-            }
-        }
-        let place = self.line.wait().await;
-        if place.is_none() || Instant::now() > self.latest_start() || self.endpoint.is_halted() {
-            return Report {
-                refund: reserved,
-                ..self.report()
-            };
-        }
-        if is_out_of_order {
-            request::mark_out_of_order(&mut self.parcel);
-        }
-        let mut report = self.call(call, &key).await;
-        // The failure may pause the queue, which only the scheduler can tell.
-        if self.progress.failed_call.is_some() {
-            self.line.close();
-        }
-        report.refund &= reserved;
-        if report.verdict == Verdict::Delivered {
-            report.entity = entity;
-        }
-        report
+        Ok(Ready {
+            key: Key::of(&self.parcel, target, call.idempotency_key.as_ref()),
+            call,
+            entity,
+            is_out_of_order,
+            is_reserved: false,
+        })
     }
 
-    /// A call that began later could outlast its lease.
     fn latest_start(&self) -> Instant {
-        self.lease.ends - self.endpoint.target().timeout - LEASE_MARGIN
+        self.lease.latest_start(self.endpoint.target())
     }
 
     async fn refetch(&mut self) -> Result<(), Report> {
@@ -358,7 +397,6 @@ impl Delivery {
     }
 
     fn skip(&self, reason: SkipReason) -> Report {
-        record::skipped(&self.endpoint, &self.parcel, reason.as_str());
         Report {
             verdict: Verdict::Skipped(reason),
             ..self.report()

@@ -19,6 +19,7 @@ const ATTEMPT: HeaderName = HeaderName::from_static("hookline-attempt");
 const RECEIVED_AT: HeaderName = HeaderName::from_static("hookline-received-at");
 const ORIGIN: HeaderName = HeaderName::from_static("hookline-origin");
 const REPLAY: HeaderName = HeaderName::from_static("hookline-replay");
+const BATCH_SIZE: HeaderName = HeaderName::from_static("hookline-batch-size");
 const OUT_OF_ORDER: HeaderName = HeaderName::from_static("hookline-out-of-order");
 
 /// All that is sent, whichever way it travels.
@@ -29,6 +30,12 @@ pub struct Request {
 }
 
 impl Request {
+    /// It was built for the first of so many events.
+    pub(super) fn mark_as_batch(&mut self, size: usize) {
+        self.headers.remove(EVENT_ID);
+        self.headers.insert(BATCH_SIZE, size.into());
+    }
+
     /// Signs it as the provider of the event's source would. That source may have left the spec.
     pub fn forward_signature(
         &mut self,

@@ -3,7 +3,7 @@
 use super::answer::{Answer, Effect};
 use hookline_pipeline::{AnswerClass, Retry};
 use hookline_schedule::CallFailure;
-use hookline_store::{DeadReason, Parcel, Report, Verdict};
+use hookline_store::{DeadReason, EntityState, Parcel, Report, Verdict};
 use jiff::Timestamp;
 use std::time::Duration;
 
@@ -94,6 +94,20 @@ impl FailedCall {
         }
         report
     }
+}
+
+/// Adds to a call's report what was known before it: whether its cost was reserved just then, and what
+/// the target has of the entity after a success.
+pub fn after_call(
+    mut report: Report,
+    is_reserved: bool,
+    entity: Option<Box<EntityState>>,
+) -> Report {
+    report.refund &= is_reserved;
+    if report.verdict == Verdict::Delivered {
+        report.entity = entity;
+    }
+    report
 }
 
 /// What to do in place of a call, with an event that may be killing its workers. It first waits for

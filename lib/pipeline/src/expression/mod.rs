@@ -19,6 +19,7 @@ mod tests;
 mod variables;
 mod xml;
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::sync::Arc;
 use std::thread;
@@ -29,7 +30,7 @@ use rust_decimal::Decimal;
 
 use self::library::ENV;
 pub(crate) use self::shape::Shape;
-pub(crate) use self::variables::Variables;
+pub(crate) use self::variables::{KeyOf, Variables};
 use self::variables::{Pattern, Scope};
 
 const MAX_NESTING: u16 = 32;
@@ -64,6 +65,8 @@ pub(crate) struct Expression {
     tree: IdedExpr,
     patterns: Vec<Pattern>,
     shape: Shape,
+    /// Every name in it, with those that it binds itself.
+    names: BTreeSet<String>,
 }
 
 impl Expression {
@@ -78,6 +81,7 @@ impl Expression {
         within_levels(&mut tree, MAX_LEVELS)?;
         names::check(&mut tree, further)?;
         let shape = Shape::read_by(&tree);
+        let names = names::within(&mut tree);
         let patterns = rewrite::rewrite(&mut tree, yields)?;
         within_levels(&mut tree, MAX_LEVELS)?;
         Ok(Self {
@@ -85,7 +89,18 @@ impl Expression {
             tree,
             patterns,
             shape,
+            names,
         })
+    }
+
+    pub fn reads(&self, variable: &str) -> bool {
+        self.names.contains(variable)
+    }
+
+    /// Whether it may read more than `response`.
+    pub fn reads_event(&self) -> bool {
+        let mut of_event = variables::NAMES.into_iter().chain(["item", "index"]);
+        of_event.any(|name| self.reads(name))
     }
 
     pub fn test(&self, variables: &Variables) -> Result<bool, ExpressionError> {

@@ -1,5 +1,7 @@
 //! Finds unknown variables and functions, which the library notices only when it meets them.
 
+use std::collections::BTreeSet;
+
 use cel::IdedExpr;
 use cel::common::ast::{CallExpr, EntryExpr, Expr};
 
@@ -11,6 +13,13 @@ use crate::error::suggestion;
 pub fn check(tree: &mut IdedExpr, further: &[&str]) -> Result<(), String> {
     let mut locals = Vec::from_iter(further.iter().map(ToString::to_string));
     visit(tree, &mut locals)
+}
+
+pub fn within(node: &mut IdedExpr) -> BTreeSet<String> {
+    match &node.expr {
+        Expr::Ident(name) => BTreeSet::from([name.clone()]),
+        _ => children(node).into_iter().flat_map(within).collect(),
+    }
 }
 
 fn visit(node: &mut IdedExpr, locals: &mut Vec<String>) -> Result<(), String> {

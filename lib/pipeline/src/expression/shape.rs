@@ -36,7 +36,7 @@ impl Shape {
         demands.unbind()
     }
 
-    pub(super) fn whole() -> &'static Self {
+    pub fn whole() -> &'static Self {
         &WHOLE
     }
 

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use cel::common::types::{CelInt, CelMap, CelMapKey, CelString, Kind, Type};
 use cel::common::value::{CowVal, StaticVal, Val};
 use cel::context::VariableResolver;
-use http::HeaderMap;
+use http::{HeaderMap, HeaderValue};
 use regex::Regex;
 
 use super::Shape;
@@ -26,9 +26,15 @@ pub const NAMES: [&str; 7] = [
 /// With a number after it, the variable that holds one of an expression's compiled patterns.
 pub const PATTERN: &str = "@pattern";
 
+/// Gives an event's `Idempotency-Key`, from what the `idempotencyKey` rule has made of it.
+pub type KeyOf<'a> = &'a (dyn Fn(Option<&HeaderValue>) -> String + Sync);
+
 /// One event, for the expressions that `shape` was made of.
 pub(crate) struct Variables<'a> {
     pub event: &'a Event<'a>,
+    /// Absent for an event that is not stored, and so has no key of its own.
+    pub key_of: Option<KeyOf<'a>>,
+    key: OnceLock<String>,
     shape: &'a Shape,
     body: OnceLock<Decoded<'a>>,
     headers: OnceLock<CelMap<'a>>,
@@ -40,11 +46,22 @@ impl<'a> Variables<'a> {
     pub fn new(event: &'a Event<'a>, shape: &'a Shape) -> Self {
         Self {
             event,
+            key_of: None,
+            key: OnceLock::new(),
             shape,
             body: OnceLock::new(),
             headers: OnceLock::new(),
             further: Vec::new(),
         }
+    }
+
+    /// Sets `idempotencyKey`.
+    pub fn set_key(&self, by_rule: Option<&HeaderValue>) {
+        self.key.get_or_init(|| match (self.key_of, by_rule) {
+            (Some(key_of), _) => key_of(by_rule),
+            (None, Some(key)) => String::from_utf8_lossy(key.as_bytes()).into(),
+            (None, None) => "(its key)".into(),
+        });
     }
 
     /// Sets `item` and `index`.
@@ -110,6 +127,7 @@ impl<'a> Variables<'a> {
             "source" => event.source,
             "origin" => event.origin.as_str(),
             "webhookId" => event.webhook_id.unwrap_or_default(),
+            "idempotencyKey" => self.key.get()?,
             _ => {
                 let (_, value) = self.further.iter().find(|(known, _)| *known == name)?;
                 return Some(CowVal::Borrowed(&**value));

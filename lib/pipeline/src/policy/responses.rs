@@ -20,6 +20,7 @@ pub enum AnswerClass {
 }
 
 /// An answer whose status is a success.
+#[derive(Clone)]
 pub struct Response {
     pub status: u16,
     pub headers: HeaderMap,
@@ -81,6 +82,11 @@ impl Responses {
     /// Whether a success must be [judged](crate::Target::judge).
     pub fn has_rules(&self) -> bool {
         !self.rules.is_empty()
+    }
+
+    /// Whether the rules may judge one answer differently for each member of a batch.
+    pub fn reads_event(&self) -> bool {
+        self.rules.iter().any(|(rule, _)| rule.reads_event())
     }
 
     pub(crate) fn judge<'a>(

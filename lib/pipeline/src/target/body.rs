@@ -11,18 +11,23 @@ use http::header::CONTENT_TYPE;
 use jiff::Timestamp;
 use serde_json::value::{RawValue, to_raw_value};
 
+use super::Batch;
 use crate::checker::Checker;
-use crate::expression::{Expression, Variables, Yields};
+use crate::expression::{Expression, Shape, Variables, Yields};
 use crate::{Event, ExpressionError};
 
 const JSON: &str = "application/json";
 const FORM: &str = "application/x-www-form-urlencoded";
 const TEXT: &str = "text/plain; charset=utf-8";
 const CLOUD_EVENT: &str = "application/cloudevents+json";
+/// The variable in which a transform has the event's own `Idempotency-Key`.
+const KEY: &str = "idempotencyKey";
 
 pub(super) struct BodyRule {
     pub format: BodyFormat,
     pub transform: Option<Expression>,
+    /// For a batch without a transform: makes JSON of a body that is a form.
+    as_json: Option<Expression>,
     /// `None` leaves the provider's.
     content_type: Option<HeaderValue>,
 }
@@ -33,8 +38,9 @@ impl BodyRule {
         let type_at = at.at("contentType");
         let given = spec.content_type.as_deref();
         let syntax = given.and_then(Syntax::of);
+        let is_made = spec.transform.is_some() || spec.for_each.is_some() || spec.batch.is_some();
         if let Some(syntax) = syntax
-            && (spec.transform.is_some() || spec.for_each.is_some() || format != BodyFormat::Json)
+            && (is_made || format != BodyFormat::Json)
         {
             type_at.accept(syntax.check(format));
         }
@@ -53,23 +59,45 @@ impl BodyRule {
             BodyFormat::Text => (transform, Yields::Text, Some(TEXT)),
         };
         let content_type = given.or(usual_type);
+        let variables: &[&str] = match spec.for_each {
+            Some(_) => &["item", "index", KEY],
+            None => &[KEY],
+        };
+        let transform_at = at.at("transform").with_variables(variables);
+        let needs_json = spec.batch.is_some() && format == BodyFormat::Json;
+        let as_json = needs_json.then_some("body");
         Self {
             format,
-            transform: at.at("transform").expression(transform, yields),
+            transform: transform_at.expression(transform, yields),
+            as_json: at.at("batch").expression(as_json, Yields::Json),
             content_type: content_type.and_then(|text| type_at.accept(media_type(text))),
         }
+    }
+
+    pub fn reads_key(&self) -> bool {
+        self.transform.as_ref().is_some_and(|rule| rule.reads(KEY))
     }
 
     /// For a CloudEvent, this is only its data.
     pub fn body(&self, variables: &Variables) -> Result<Bytes, ExpressionError> {
         let Some(rule) = &self.transform else {
-            return Ok(variables.event.body.bytes().clone());
+            return self.original(variables.event);
         };
         Ok(match self.format {
             BodyFormat::Json | BodyFormat::CloudEvent => rule.json(variables)?.into(),
             BodyFormat::Form => rule.optional_text(variables)?.unwrap_or_default().into(),
             BodyFormat::Text => rule.text(variables)?.into(),
         })
+    }
+
+    fn original(&self, event: &Event) -> Result<Bytes, ExpressionError> {
+        let bytes = event.body.bytes();
+        match &self.as_json {
+            Some(rule) if !Batch::can_hold(bytes) => {
+                Ok(rule.json(&Variables::new(event, Shape::whole()))?.into())
+            }
+            _ => Ok(bytes.clone()),
+        }
     }
 
     pub fn content_type(&self, event: &Event) -> Option<HeaderValue> {

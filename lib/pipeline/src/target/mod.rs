@@ -1,6 +1,7 @@
 //! Where events go.
 
 mod address;
+mod batch;
 mod body;
 mod destination;
 mod headers;
@@ -28,6 +29,7 @@ use jiff::Timestamp;
 use rust_decimal::Decimal;
 
 pub use self::address::Address;
+pub use self::batch::Batch;
 pub use self::destination::{Destination, Http};
 pub use self::items::{ITEM, item_of};
 pub use self::kafka::{Kafka, KafkaLogin, KafkaTls};
@@ -60,6 +62,7 @@ pub struct Target {
     /// How long a new event waits: `delay`, or the `quiet` of `debounce`.
     pub delay: Option<Duration>,
     pub debounce: Option<Debounce>,
+    pub batch: Option<Batch>,
     pub payload: Payload,
     pub repeat_policy: RepeatPolicy,
     /// Whether calls carry a [fingerprint](Call::fingerprint).
@@ -122,6 +125,7 @@ impl Target {
             ordering: spec.ordering,
             delay,
             debounce,
+            batch: Batch::compile(spec, &at.at("batch")),
             payload: spec.payload,
             repeat_policy: spec.repeat_policy,
             only_if_changed: !spec.only_if_changed.is_empty(),

@@ -13,7 +13,7 @@ use super::body::{BodyRule, cloud_event};
 use super::headers::HeaderRule;
 use super::items::{ForEach, Item, item_of};
 use crate::checker::Checker;
-use crate::expression::{Expression, Shape, Variables, Yields};
+use crate::expression::{Expression, KeyOf, Shape, Variables, Yields};
 use crate::{Entity, Event, ExpressionError, Judgement, Response, Source, Target};
 
 const MAX_KEY_BYTES: usize = 255;
@@ -29,6 +29,7 @@ pub enum Plan {
     Split(Vec<String>),
 }
 
+#[derive(Clone)]
 pub struct Call {
     pub address: Address,
     /// Those that expressions give.
@@ -147,6 +148,29 @@ impl Target {
         )
     }
 
+    /// The same for a stored event, whose key the transform can read. It has an entity only with a `source`.
+    pub fn plan_stored(
+        &self,
+        event: &Event,
+        source: Option<&Source>,
+        key_of: KeyOf,
+    ) -> (Plan, Option<Entity>) {
+        let mut variables = Variables::new(event, &self.rules.shape);
+        variables.key_of = Some(key_of);
+        let plan = self.plan_in(&variables);
+        let entity = source.and_then(|source| source.entity_in(&variables, &mut None));
+        (plan, entity)
+    }
+
+    /// Whether a call's body may be other than the event's.
+    pub fn has_transform(&self) -> bool {
+        self.rules.body.transform.is_some()
+    }
+
+    pub fn has_items(&self) -> bool {
+        self.rules.for_each.is_some()
+    }
+
     /// Whether a planned call must still be [put in its envelope](Self::envelop).
     pub fn has_envelope(&self) -> bool {
         self.rules.body.format == BodyFormat::CloudEvent
@@ -179,6 +203,7 @@ impl Target {
         rules.expressions().next().is_some()
             || rules.address.reads_entities()
             || self.has_envelope()
+            || self.batch.is_some()
     }
 
     fn plan_in(&self, variables: &Variables) -> Plan {
@@ -227,6 +252,7 @@ impl Target {
     ) -> Result<Plan, ExpressionError> {
         let items = for_each.items(of_event)?;
         let mut variables = self.variables(of_event.event, &self.rules.shape, &items)?;
+        variables.key_of = of_event.key_of;
         let plan = self.plan_call(&variables)?;
         let (Plan::Send(call), Some(rule)) = (&plan, &self.rules.idempotency_key) else {
             return Ok(plan);
@@ -272,12 +298,15 @@ impl Target {
         for rule in &rules.headers {
             headers.extend(rule.header(variables)?);
         }
-        let body = rules.body.body(variables)?;
         let idempotency_key = rules
             .idempotency_key
             .as_ref()
             .map(|rule| idempotency_key(rule, variables))
             .transpose()?;
+        if rules.body.reads_key() {
+            variables.set_key(idempotency_key.as_ref());
+        }
+        let body = rules.body.body(variables)?;
         let fingerprint = self
             .only_if_changed
             .then(|| fingerprint(&rules.only_if_changed, variables))

@@ -1,3 +1,4 @@
+mod batches;
 mod formats;
 mod items;
 mod queues;

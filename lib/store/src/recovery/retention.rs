@@ -59,10 +59,15 @@ const TERMS: [(&str, &str); 4] = [
 ];
 
 impl Sweep {
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 14] = [
         short("event", ""),
         short("quarantine", "received_at < {cutoff}"),
         short("seat", "greatest(seen_at, leased_until) < release.now() - interval '1 hour'"),
+        short(
+            "batch",
+            "at < release.now() - interval '10 min' AND (
+                 SELECT true FROM hookline.delivery WHERE event_id = ANY (it.members) AND batch = it.id LIMIT 1) IS NULL",
+        ),
         short(
             "spend",
             "at < {cutoff} AND {event is gone}

@@ -28,6 +28,8 @@ const FUNCTIONS: &str = files![
     "lane_sorting",
     "entities",
     "lane_records",
+    "batch_members",
+    "batches",
     "claim",
     "load",
     "admission",

@@ -109,6 +109,7 @@ const MIGRATIONS: &[(i64, Change)] = &[
             sql: file!("0100_dead_letter_by_cause"),
         },
     ),
+    (110, Change::Tables(file!("0110_batches"))),
     (120, Change::Tables(file!("0120_lookups"))),
     (121, Change::Tables(file!("0121_validate_search"))),
     (130, Change::Tables(file!("0130_people"))),

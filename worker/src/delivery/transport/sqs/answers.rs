@@ -83,12 +83,3 @@ fn refusal(code: &str, message: Option<&str>, is_refused: bool) -> Answer {
         ..Answer::new(class, effect, format!("SQS: {code}"))
     }
 }
-
-/// The answer to a whole request, for one of its messages.
-pub fn copy(answer: &Answer) -> Answer {
-    Answer {
-        status: answer.status,
-        excerpt: answer.excerpt.clone(),
-        ..Answer::new(answer.class, answer.effect, &answer.summary)
-    }
-}

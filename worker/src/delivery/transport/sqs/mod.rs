@@ -64,7 +64,7 @@ impl SqsTransport {
             Err(answer) if answer.class == AnswerClass::Permanent && members.len() > 1 => {
                 join_all(members.iter().map(|member| self.request_alone(member))).await
             }
-            Err(answer) => members.iter().map(|_| answers::copy(&answer)).collect(),
+            Err(answer) => vec![answer; members.len()],
             Ok(answers) => answers,
         };
         for (member, answer) in members.into_iter().zip(answers) {
