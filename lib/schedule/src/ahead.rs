@@ -58,7 +58,8 @@ impl Ahead {
 
     /// How many deliveries to lease beyond one for each of `places`.
     pub fn allowance(&self, queue: &Queue, places: usize) -> usize {
-        let Some(run) = self.runs.get(queue) else {
+        // A replay's failure ceiling, and a person's Stop, cannot reach what is leased already.
+        let Some(run) = self.runs.get(queue).filter(|_| !queue.is_replay) else {
             return 0;
         };
         let per_place = BUSY_FOR.div_duration_f32(run.usual_time) as usize;
@@ -109,6 +110,16 @@ mod tests {
             let (ahead, queue) = after_successes(successes, millis);
             assert_eq!(ahead.allowance(&queue, 4), allowance);
         }
+    }
+
+    #[test]
+    fn a_replay_earns_nothing() {
+        let (mut ahead, mut queue) = after_successes(0, 1);
+        queue.is_replay = true;
+        for _ in 0..8000 {
+            ahead.succeeded(&queue, Duration::from_millis(1), NOW);
+        }
+        assert_eq!(ahead.allowance(&queue, 4), 0);
     }
 
     #[test]
