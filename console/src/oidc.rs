@@ -1,6 +1,7 @@
 //! The identity provider: OpenID Connect's code flow, with PKCE, state and nonce.
 
-use anyhow::{Context, Result, anyhow, ensure};
+use crate::claims;
+use anyhow::{Context, Result, anyhow};
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD as BASE64};
 use openidconnect::core::{
     CoreAuthenticationFlow, CoreClient, CoreClientAuthMethod, CoreProviderMetadata,
@@ -107,7 +108,8 @@ impl Provider {
         Ok((url, challenge))
     }
 
-    /// The person's verified claims. If the ID token lacks one of `wanted`, the provider is asked for more.
+    /// The person's verified claims. `wanted` are those of the name and the groups. If the ID token
+    /// lacks one, the provider is asked for more.
     pub async fn finish(
         &self,
         code: String,
@@ -123,21 +125,18 @@ impl Provider {
         let tokens = exchange.request_async(&self.http).await;
         let tokens = tokens.context("the provider did not exchange the code")?;
         let id_token = tokens.id_token().context("the provider gave no ID token")?;
+        // Zitadel and Keycloak name other audiences beside the console, which must still be one.
+        let verifier = client.id_token_verifier();
+        let verifier = verifier.set_other_audience_verifier_fn(|_| true);
         id_token
-            .claims(&client.id_token_verifier(), &Nonce::new(challenge.nonce))
+            .claims(&verifier, &Nonce::new(challenge.nonce))
             .context("the ID token is not valid")?;
 
         let mut claims = payload_of(&id_token.to_string())?;
         let lacks_some = wanted.iter().any(|claim| !claims.contains_key(*claim));
         if let Some(url) = user_info.filter(|_| lacks_some) {
             let answer = self.user_info(url, tokens.access_token().secret()).await;
-            let mut more = answer.context("the provider gave no user info")?;
-            ensure!(
-                more.get("sub") == claims.get("sub"),
-                "the provider's user info is about someone else"
-            );
-            more.extend(claims);
-            claims = more;
+            claims = claims::complete(claims, answer, wanted[0])?;
         }
         Ok(claims.into())
     }

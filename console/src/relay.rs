@@ -134,7 +134,8 @@ async fn send(
     };
     let status = answer.status();
     if status == StatusCode::UNAUTHORIZED {
-        let why = "The pipeline does not accept the console's grant. The clocks of their nodes may differ.";
+        let why = "The pipeline does not accept the console's grant. Restart the console if the release's credentials \
+                   have been replaced. Otherwise the clocks of their nodes may differ.";
         return Err(Failure(StatusCode::BAD_GATEWAY, why.into()));
     }
     let mut headers = only(&RETURNED, answer.headers());

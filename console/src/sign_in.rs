@@ -8,24 +8,29 @@ use axum::body::Bytes;
 use axum::extract::{Query, State};
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{AppendHeaders, IntoResponse, Redirect, Response};
-use hookline_access::same;
+use hookline_access::{digest, same};
 use hookline_admin::shell::{FOREIGN_FORM, is_own_form};
 use hookline_crds::User;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use std::{sync::Arc, time::Duration};
 
-/// The cookie that ties the provider's answer to the browser that asked.
 const PENDING: &str = "sign-in";
 const PENDING_LIFE: Duration = Duration::from_mins(15);
-/// It has to fit into that cookie.
+/// It has to fit into a cookie.
 const LONGEST_PAGE: usize = 2000;
 
+/// What ties the provider's answer to the browser that asked.
 #[derive(Serialize, Deserialize)]
 struct Pending {
     challenge: Challenge,
     page: String,
     expires_at: Timestamp,
+}
+
+/// Each sign-in has a cookie of its own, since several tabs may sign in at once.
+fn pending_cookie(state: &str) -> String {
+    format!("{PENDING}-{}", &digest(state)[..8])
 }
 
 #[derive(Deserialize)]
@@ -49,7 +54,8 @@ pub async fn start(
         expires_at: Timestamp::now() + PENDING_LIFE,
     };
     let value = console.key.wrap(PENDING, &pending);
-    let cookie = console.cookies.set(PENDING, &value, PENDING_LIFE);
+    let name = pending_cookie(&pending.challenge.state);
+    let cookie = console.cookies.set(&name, &value, PENDING_LIFE);
     ([cookie], Redirect::to(url.as_str())).into_response()
 }
 
@@ -78,7 +84,8 @@ pub async fn finish(
     headers: HeaderMap,
     Query(callback): Query<Callback>,
 ) -> Result<Response, Failure> {
-    let cookie = console.cookies.get(PENDING, &headers);
+    let cookie_name = pending_cookie(&callback.state);
+    let cookie = console.cookies.get(&cookie_name, &headers);
     let pending = cookie
         .and_then(|value| console.key.open::<Pending>(PENDING, value))
         .filter(|it| same(&callback.state, &it.challenge.state))
@@ -95,7 +102,7 @@ pub async fn finish(
     let secret = console.start_session(user).await?;
     let cookies = AppendHeaders([
         console.cookies.set(session::COOKIE, &secret, session::LIFE),
-        console.cookies.clear(PENDING),
+        console.cookies.clear(&cookie_name),
     ]);
     Ok((cookies, Redirect::to(&pending.page)).into_response())
 }

@@ -72,9 +72,12 @@ impl Start {
             return client.show(&client.post("previews", &request).await?, dry_run_text);
         }
         // A dry run changes nothing, so it leaves no object behind.
-        let replay: Progress = match client.cluster.as_ref().filter(|_| !self.dry_run) {
-            Some(cluster) => {
-                let uid = create(cluster, &name, request, client).await?;
+        let uid = match client.cluster.as_ref().filter(|_| !self.dry_run) {
+            Some(cluster) => create(cluster, &name, &request, client).await?,
+            None => None,
+        };
+        let replay: Progress = match uid {
+            Some(uid) => {
                 let taken_up = client.poll(&path(&uid)).await;
                 taken_up
                     .with_context(|| format!("DeadLetterReplay {name} waits for the operator"))?
@@ -97,31 +100,35 @@ fn dry_run_text(found: &Preview) -> String {
     )
 }
 
-/// Returns the object's UID.
+/// Returns the object's UID, or `None` for someone who may not create one. Their role may still allow
+/// a replay of this one pipeline.
 async fn create(
     cluster: &Cluster,
     name: &str,
-    request: ReplayRequest,
+    request: &ReplayRequest,
     client: &Client,
-) -> Result<String> {
-    let mut object = DeadLetterReplay::new(name, request.spec);
+) -> Result<Option<String>> {
+    let mut object = DeadLetterReplay::new(name, request.spec.clone());
     let notes = object.annotations_mut();
     notes.insert("hookline.dev/requested-by".into(), client.actor.clone());
     if client.credentials.is_proved().await {
         notes.insert(hookline_crds::CREATED_BY.into(), client.actor.clone());
     }
-    notes.extend(
-        request
-            .reason
-            .map(|reason| ("hookline.dev/reason".into(), reason)),
-    );
-    let object = cluster
-        .replays()
-        .create(&<_>::default(), &object)
-        .await
-        .map_err(classify)?;
+    if let Some(reason) = &request.reason {
+        notes.insert("hookline.dev/reason".into(), reason.clone());
+    }
+    let object = match cluster.replays().create(&<_>::default(), &object).await {
+        Err(kube::Error::Api(status)) if lacks_right(&status.message) => return Ok(None),
+        created => created.map_err(classify)?,
+    };
     eprintln!("Created DeadLetterReplay {name}.");
-    object.uid().context("the cluster gave the replay no UID")
+    let uid = object.uid().context("the cluster gave the replay no UID")?;
+    Ok(Some(uid))
+}
+
+/// An admission policy's refusal is a 403 too, and must stand.
+fn lacks_right(refusal: &str) -> bool {
+    refusal.contains(r#"cannot create resource "deadletterreplays""#)
 }
 
 /// Also as an event's status is spelt, such as `dead_lettered`.

@@ -23,12 +23,12 @@ async fn each_role_can_do_its_part_in_its_own_namespace_until_it_is_taken_away()
         Browser::reaching(&[CONSOLE_IP, HOST]),
         bind_roles(&shop),
     );
-    for id in 1..=3 {
+    for id in 1..=4 {
         let order = Webhook::json(json!({"id": id, "email": EMAIL}));
         receivers.accept([order]).await;
     }
-    shop.wait("two have failed, and one is held", |it| {
-        it["status"]["deadLetters"] == 2 && it["status"]["targets"][0]["held"] == 1
+    shop.wait("three have failed, and one is held", |it| {
+        it["status"]["deadLetters"] == 3 && it["status"]["targets"][0]["held"] == 1
     })
     .await;
     shop.erp.answer(|_| 200);
@@ -47,8 +47,9 @@ async fn each_role_can_do_its_part_in_its_own_namespace_until_it_is_taken_away()
         }
     }
     the_command_line_proves_its_user().await;
+    a_role_for_one_pipeline_replays_without_an_object(&shop).await;
     losing_the_role_and_signing_out_both_count_at_once(&shop, &mut browser).await;
-    shop.assert_delivered(1..=3).await;
+    shop.assert_delivered(1..=4).await;
     a_port_forward_shows_the_replay_of_an_object(&mut browser).await;
     tokio::join!(nobody_can_take_anothers_name(), the_console_may_do_little());
 }
@@ -163,6 +164,22 @@ async fn the_command_line_proves_its_user() {
     ] {
         assert!(log.contains(&entry), "{entry:?} is not in {log:?}");
     }
+}
+
+async fn a_role_for_one_pipeline_replays_without_an_object(shop: &Shop) {
+    let rules = json!({"rules": [
+        {"apiGroups": ["hookline.dev"], "resources": ["webhookpipelines"], "resourceNames": ["shop"],
+         "verbs": ["inspect", "search", "read-payloads", "repair"]},
+        {"apiGroups": ["hookline.dev"], "resources": ["accessrequests"], "verbs": ["create", "get"]},
+    ]});
+    let role = object("rbac.authorization.k8s.io/v1", "Role", "one", rules);
+    apply("people", role).await.success();
+    shop.kubectl("create rolebinding one --role one --user one")
+        .await;
+    let replay = "dlq replay 4 --name fourth -n people -p shop";
+    hookline_as("one", replay).await.success();
+    let objects = shop.kubectl("get deadletterreplays -o name").await;
+    assert!(!objects.contains("fourth"), "{objects}");
 }
 
 /// As the cluster's administrator, who has a client certificate.
