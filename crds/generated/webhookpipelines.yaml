@@ -1812,6 +1812,34 @@ spec:
                         type: string
                       maxItems: 10000
                       type: array
+                    batch:
+                      description: Sends many events in one call, as a JSON array of what each would have sent.
+                      nullable: true
+                      properties:
+                        maxEvents:
+                          default: 500
+                          description: The most events in one call.
+                          maximum: 1000.0
+                          minimum: 1.0
+                          type: integer
+                        maxSize:
+                          default: 1Mi
+                          description: The largest body of a call, up to 16Mi. An event that is larger goes alone.
+                          nullable: true
+                          x-kubernetes-int-or-string: true
+                        maxWait:
+                          default: 2s
+                          description: How long an event may wait for its batch to fill, up to 1h.
+                          maxLength: 32
+                          pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$
+                          type: string
+                        splitOnFailure:
+                          default: false
+                          description: |-
+                            Halves a batch that is rejected or keeps getting a 5xx, until the bad event stands alone.
+                            The halves have new idempotency keys.
+                          type: boolean
+                      type: object
                     bodyFormat:
                       description: How the body is written. `Json` if absent.
                       enum:

@@ -44,7 +44,7 @@ async fn a_failing_test_shows_the_difference_and_a_mistaken_one_its_cause() {
             "\"wsm\" is not one of the targets: erp, wms, crm",
         ),
         ("wms: filter", "wms: filtered", "is not one of sent, held"),
-        ("idempotencyKey", "key", "unknown field `key`"),
+        ("idempotencyKey", "ikey", "unknown field `ikey`"),
     ] {
         let file = folder.path().join("tests.yaml");
         fs::write(&file, good.replace(from, to)).unwrap();

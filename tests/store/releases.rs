@@ -59,7 +59,7 @@ async fn old_releases_are_dropped_once_they_are_old_enough() {
     store.migrate().await.unwrap();
     assert!(trigger_function(&rig).await.starts_with(&own));
 
-    let age = "UPDATE release SET superseded_at = superseded_at - interval '2 h' WHERE name = ''";
+    let age = "UPDATE release SET superseded_at = superseded_at - interval '25 h' WHERE name = ''";
     rig.db.execute(age).await;
     store
         .drop_old_releases(Duration::from_hours(24))

@@ -176,10 +176,10 @@ async fn a_role_for_one_pipeline_replays_without_an_object(shop: &Shop) {
     apply("people", role).await.success();
     shop.kubectl("create rolebinding one --role one --user one")
         .await;
-    let replay = "dlq replay 4 --name fourth -n people -p shop";
+    let replay = "dlq replay 3 --name third -n people -p shop";
     hookline_as("one", replay).await.success();
     let objects = shop.kubectl("get deadletterreplays -o name").await;
-    assert!(!objects.contains("fourth"), "{objects}");
+    assert!(!objects.contains("third"), "{objects}");
 }
 
 /// As the cluster's administrator, who has a client certificate.

@@ -54,7 +54,6 @@ impl Courier {
         self.reports_recorded(&claim.dead);
         self.scheduler
             .answered(&plan, &claim.found, mem::take(&mut claim.state));
-        self.close_paused_lines();
         claim
             .hints
             .drain(..)

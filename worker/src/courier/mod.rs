@@ -12,10 +12,10 @@ mod start;
 mod subscription;
 
 use crate::Worker;
-use crate::delivery::{About, Admitted, Endpoint, Line, Message};
+use crate::delivery::{About, Admitted, Endpoint, Message};
 use crate::memory::Memory;
 use clock::Clock;
-use hookline_schedule::{Queue, Scheduler};
+use hookline_schedule::Scheduler;
 use hookline_store::{AdmissionRequest, Report};
 use hookline_task::restart_on_panic;
 use hookline_telemetry::warn_seldom;
@@ -39,8 +39,6 @@ pub struct Courier {
     fence: i64,
     /// The deliveries that have not asked for admission yet.
     unpaced: usize,
-    /// Where deliveries that were leased ahead may still wait.
-    lines: Vec<(Queue, Line)>,
     admissions: Vec<(AdmissionRequest, oneshot::Sender<Admitted>)>,
     reports: Vec<Report>,
     /// The events of the reports that ask for a dead letter.
@@ -128,7 +126,6 @@ impl Courier {
             clock: Clock::default(),
             fence: (worker.random() * (i64::MAX / 2) as f64) as i64,
             unpaced: 0,
-            lines: Vec::new(),
             admissions: Vec::new(),
             reports: Vec::new(),
             doomed: HashMap::new(),

@@ -17,7 +17,6 @@ impl Courier {
         let has_succeeded = done.report.verdict == Verdict::Delivered;
         if let Some(call) = &progress.failed_call {
             self.scheduler.failed(queue, &call.evidence(), now);
-            self.close_paused_lines();
             done.report = self.judge(queue, call, self.worker.random(), done.report);
         } else if has_succeeded {
             self.scheduler.succeeded(queue, now);

@@ -3,7 +3,7 @@
 use super::Courier;
 use crate::delivery::{Delivery, Lease, Line, Progress};
 use crate::memory::Reservation;
-use hookline_schedule::{Gate, Plan, Queue};
+use hookline_schedule::{Plan, Queue};
 use hookline_store::{Claim, Leased, Parcel, Result};
 use std::collections::BTreeMap;
 use tokio::task::yield_now;
@@ -29,9 +29,7 @@ impl Courier {
         for leased in claim.leased.chunk_by(|one, next| one.ask == next.ask) {
             let ask = &plan.asks[leased[0].ask];
             self.scheduler.hold(ask, leased.len(), now);
-            let line = Line::new(ask.places, leased.len());
-            self.lines.push((ask.queue.clone(), line.clone()));
-            lines[leased[0].ask] = line;
+            lines[leased[0].ask] = Line::new(ask.places, leased.len());
         }
         let (mut fitting, mut unloaded) = (Vec::new(), BTreeMap::new());
         for leased in claim.leased {
@@ -59,17 +57,6 @@ impl Courier {
             self.reports.push(lease.report(event_id));
         }
         started
-    }
-
-    /// Sends back what was leased ahead in scopes that have been paused since.
-    pub(super) fn close_paused_lines(&mut self) {
-        let (blame, now) = (self.scheduler.blame(), self.now());
-        self.lines.retain(|(_, line)| line.is_in_use());
-        for (queue, line) in &self.lines {
-            if blame.gate(queue, now) != Gate::Open {
-                line.close();
-            }
-        }
     }
 
     async fn load_and_start(&mut self, leased: &[Leased], unloaded: &mut ByEvent) -> Result<()> {
