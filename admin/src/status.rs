@@ -2,7 +2,7 @@
 
 use crate::Backfill;
 use hookline_api::Wait;
-use hookline_health::{FailingScope, Health, KeyHealth, TargetHealth, Trouble};
+use hookline_health::{FailingScope, Health, KeyHealth, TargetHealth, Trouble, Waiting};
 use hookline_pipeline::Pipeline;
 use hookline_store::{Parked, SourceStatus};
 use jiff::Timestamp;
@@ -120,9 +120,14 @@ pub struct SourceState {
 impl TargetState {
     /// The last error, for as long as deliveries wait because of errors.
     pub fn failing_with(&self) -> Option<&str> {
+        // A budget that is spent also makes the state `failing`.
+        let waits_for =
+            |reason: Waiting| self.waits.iter().any(|it| it.reason == reason.to_string());
+        let is_paused = waits_for(Waiting::Breaker) || waits_for(Waiting::RetryAfter);
+        let is_failing = self.state == "failing" && (is_paused || !waits_for(Waiting::Budget));
         self.last_error
             .as_deref()
-            .filter(|_| self.retrying > 0 || self.state == "failing")
+            .filter(|_| self.retrying > 0 || is_failing)
     }
 
     /// `Breaker, Approval`.

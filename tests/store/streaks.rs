@@ -52,6 +52,22 @@ async fn the_failures_of_all_workers_add_up_until_one_success_ends_them() {
 }
 
 #[tokio::test]
+async fn a_retry_after_outlasts_a_success_that_is_recorded_with_it() {
+    let rig = Rig::new().await;
+    let mut worker = Worker::start(&rig, 1).await;
+    // The first makes the row, and the second changes it.
+    for wait in [20, 40] {
+        let ended = Streak {
+            retry_after: Some(START + seconds(wait)),
+            ..Streak::of(shop())
+        };
+        worker.streak_changes.ended.insert(shop(), ended.clone());
+        worker.settle(&[]).await;
+        assert_eq!(only_streak(&rig).await, ended);
+    }
+}
+
+#[tokio::test]
 async fn a_worker_learns_of_more_streaks_than_fit_in_one_answer() {
     let rig = Rig::new().await;
     let mut worker = Worker::start(&rig, 1).await;

@@ -4,7 +4,7 @@ use crate::depth::most_depth;
 use crate::unanswered;
 use hookline_pipeline::{PerAccount, Pipeline, Target};
 use hookline_schedule::{Blame, Gate, Queue, Scope, Streak};
-use hookline_store::{Result, Store, TargetStatus};
+use hookline_store::{Failed, Result, Store, TargetStatus};
 use jiff::{SignedDuration, Timestamp};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -21,6 +21,8 @@ pub struct Flow {
     pub paused: Vec<FailingScope>,
     /// The scopes whose calls keep failing without a pause.
     pub failing: Vec<FailingScope>,
+    /// The deliveries outside the paused scopes that await a retry.
+    pub(crate) failed: Option<Failed>,
     /// The scopes that are in neither list, and have a call that is overdue.
     pub unanswered: Vec<FailingScope>,
     /// Due, not leased and not paused. Counting may stop at what the depth has use for.
@@ -61,6 +63,8 @@ pub(crate) struct Queues {
     pub blame: Blame,
     /// Those with work that is not parked, each with its first due time.
     pub with_work: Vec<(Queue, Timestamp)>,
+    /// Of the queues that are not paused. It is read only if others are.
+    pub failed: Option<Failed>,
 }
 
 impl Flow {
@@ -90,14 +94,19 @@ impl Flow {
     ) -> Result<Self> {
         let blame = Blame::new(store.streaks(&status.name).await?);
         let has_failures = status.failed > 0 || blame.streaks().any(Streak::is_failing);
-        let is_plain = !has_failures && blame.pauses(now).is_empty();
-        if is_plain && target.per_account == PerAccount::default() {
+        let has_pauses = !blame.pauses(now).is_empty();
+        if !has_failures && !has_pauses && target.per_account == PerAccount::default() {
             return Ok(Self::unhindered(status));
         }
-        let queues = Queues {
+        let mut queues = Queues {
             blame,
             with_work: store.queues_with_work(&status.name).await?,
+            failed: None,
         };
+        if has_pauses {
+            let retries = queues.unpaused_retries(now);
+            queues.failed = store.failed_in(&status.name, &retries).await?;
+        }
         let mut callable = Vec::from_iter(queues.callable(now).map(|(queue, _)| queue.clone()));
         let mut flow = Self::new(target, status, queues, now);
         if !flow.paused.is_empty() {
@@ -113,6 +122,7 @@ impl Flow {
         Self {
             callable: status.ready,
             callable_since: status.ready_since,
+            failed: status.all_failed(),
             ..Self::default()
         }
     }
@@ -126,12 +136,17 @@ impl Flow {
     ) -> Self {
         let with_work = Vec::from_iter(queues.with_work.iter().map(|(queue, _)| queue));
         let paused = paused(&queues.blame, &with_work, now);
-        let failed_on_and_off = failed_on_and_off(status, now).filter(|_| paused.is_empty());
+        let failed = match paused.is_empty() {
+            true => status.all_failed(),
+            false => queues.failed.clone(),
+        };
+        let failed_on_and_off = failed.as_ref().and_then(|it| failed_on_and_off(it, now));
         let first_due_at = queues.callable(now).map(|(_, due_at)| *due_at).min();
         let callable_since = first_due_at.and(first_due_at.max(status.ready_since));
         Self {
             failing: failing(&queues.blame, &with_work, failed_on_and_off, now),
             paused,
+            failed,
             unanswered: Vec::new(),
             callable: callable_since.map_or(0, |_| status.ready),
             callable_since,
@@ -142,6 +157,12 @@ impl Flow {
 }
 
 impl Queues {
+    fn unpaused_retries(&self, now: Timestamp) -> Vec<Queue> {
+        let queues = self.with_work.iter().map(|(queue, _)| queue);
+        let is_wanted = |it: &&Queue| it.is_retry && self.blame.gate(it, now) == Gate::Open;
+        queues.filter(is_wanted).cloned().collect()
+    }
+
     /// Those that are due and not paused.
     fn callable(&self, now: Timestamp) -> impl Iterator<Item = &(Queue, Timestamp)> {
         let queues = self.with_work.iter();
@@ -200,12 +221,11 @@ fn failing(
 }
 
 /// Successes in between end every streak, so this goes by the deliveries that are left over.
-fn failed_on_and_off(status: &TargetStatus, now: Timestamp) -> Option<FailingScope> {
-    let since = status.failed_since?;
-    let goes_on = now.duration_since(status.last_failed_at?) < RECENTLY;
-    let has_lasted = now.duration_since(since) >= FAILING_FOR;
-    (status.failed >= SEVERAL_FAILED && goes_on && has_lasted)
-        .then(|| FailingScope::new(Scope::TARGET, since, status.last_error.clone()))
+fn failed_on_and_off(failed: &Failed, now: Timestamp) -> Option<FailingScope> {
+    let goes_on = now.duration_since(failed.last_at?) < RECENTLY;
+    let has_lasted = now.duration_since(failed.since) >= FAILING_FOR;
+    (failed.count >= SEVERAL_FAILED && goes_on && has_lasted)
+        .then(|| FailingScope::new(Scope::TARGET, failed.since, failed.last_error.clone()))
 }
 
 /// The whole target stands for all that is within it, and an account for its topics.

@@ -137,16 +137,15 @@ impl Look<'_> {
     /// What is left of failures after which other calls have succeeded.
     fn retrying(&self) -> Option<Trouble> {
         let flow = &self.target.flow;
-        let is_told = !flow.paused.is_empty() || !flow.failing.is_empty();
-        let since = self.status.failed_since?;
-        if is_told || self.now.duration_since(since) < FAILING_FOR {
+        let failed = flow.failed.as_ref().filter(|_| flow.failing.is_empty())?;
+        if self.now.duration_since(failed.since) < FAILING_FOR {
             return None;
         }
-        let events = self.how_many(self.status.failed, "event");
+        let events = self.how_many(failed.count, "event");
         let trouble = self
             .trouble(Reason::Retrying, format!("{events} to be tried again"))
-            .error(self.status.last_error.as_deref())
-            .since(since)
+            .error(failed.last_error.as_deref())
+            .since(failed.since)
             .advice("Each ends as a dead letter if its retries run out.")
             .command(self.command("events list --status pending"));
         Some(trouble)

@@ -88,6 +88,7 @@ impl Erp {
         let queues = Queues {
             blame: Blame::new(self.streaks.clone()),
             with_work: with_work.map(|queue| (queue, START)).collect(),
+            failed: None,
         };
         let flow = Flow::new(&pipeline.targets[0], &erp, queues, now);
         let status = Status {

@@ -76,6 +76,8 @@ pub struct Blame {
     succeeded_at: Option<Timestamp>,
     /// When this worker last saw each account succeed.
     owners_succeeded_at: HashMap<Scope, Timestamp>,
+    /// The same for each topic, and for each topic of an account.
+    topics_succeeded_at: HashMap<Scope, Timestamp>,
     unwritten: StreakChanges,
 }
 
@@ -171,6 +173,10 @@ impl Blame {
         self.owners_succeeded_at.get(&queue.owner()).copied()
     }
 
+    pub(crate) fn has_any_owner_succeeded(&self) -> bool {
+        !self.owners_succeeded_at.is_empty()
+    }
+
     /// Whether this worker has seen the queue's account succeed, and no other.
     pub(crate) fn is_only_owner(&self, queue: &Queue) -> bool {
         self.owners_succeeded_at.len() == 1 && self.owner_succeeded_at(queue).is_some()
@@ -199,6 +205,9 @@ impl Blame {
     pub fn succeeded(&mut self, queue: &Queue, now: Timestamp) {
         self.succeeded_at = Some(now);
         self.owners_succeeded_at.insert(queue.owner(), now);
+        for scope in [Scope::topic(&queue.topic), queue.narrowest_scope()] {
+            self.topics_succeeded_at.insert(scope, now);
+        }
         if self.is_empty() {
             return;
         }
@@ -251,9 +260,21 @@ impl Blame {
         }
         self.count(queue, evidence, failure.is_first);
         let Some(breaker) = breaker else { return };
-        let mut scopes = queue.scopes();
-        if let Some(scope) = scopes.find(|scope| self.is_to_blame(scope, breaker, now)) {
+        // A call that hung says nothing of a scope in which another has succeeded since it began.
+        let is_current = |scope: &Scope| self.last_success(scope) <= Some(now - failure.took);
+        let is_to_blame =
+            |scope: &Scope| is_current(scope) && self.is_to_blame(scope, breaker, now);
+        if let Some(scope) = queue.scopes().find(is_to_blame) {
             self.pause(scope, now);
+        }
+    }
+
+    /// As far as this worker knows.
+    fn last_success(&self, scope: &Scope) -> Option<Timestamp> {
+        match (&scope.account, &scope.topic) {
+            (None, None) => self.succeeded_at,
+            (Some(_), None) => self.owners_succeeded_at.get(scope).copied(),
+            (_, Some(_)) => self.topics_succeeded_at.get(scope).copied(),
         }
     }
 
@@ -426,9 +447,10 @@ impl Blame {
 
     /// Drops the streaks that no longer affect anything.
     pub(crate) fn forget_ended(&mut self, now: Timestamp) {
-        if self.owners_succeeded_at.len() > MOST_REMEMBERED {
-            self.owners_succeeded_at
-                .retain(|_, time| *time + RECENTLY > now);
+        for successes in [&mut self.owners_succeeded_at, &mut self.topics_succeeded_at] {
+            if successes.len() > MOST_REMEMBERED {
+                successes.retain(|_, time| *time + RECENTLY > now);
+            }
         }
         self.streaks.retain(|_, streak| {
             let matters_until = streak.retry_after.max(streak.resumed_at);

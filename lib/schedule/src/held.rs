@@ -117,6 +117,14 @@ impl Held {
         self.by_holder.iter().map(count).sum()
     }
 
+    /// The account of each live queue that has calls.
+    pub fn owners(&self) -> impl Iterator<Item = Scope> {
+        self.by_holder.keys().filter_map(|holder| match holder {
+            Holder::Queue(queue) => Some(queue.owner()),
+            _ => None,
+        })
+    }
+
     pub fn has_stalled(&self, queue: &Holder, now: Timestamp) -> bool {
         let calls = self.by_holder.get(queue);
         calls.is_some_and(|calls| calls.waiting_since <= now - STALL)

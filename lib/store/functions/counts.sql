@@ -84,6 +84,27 @@ BEGIN RETURN (
         LIMIT cap) counted
 ); END $$;
 
+-- `Failed` in status.rs, for the first thousand deliveries of some queues. Null if they have none.
+CREATE FUNCTION release.failed_in(target_name text, queues jsonb) RETURNS json
+LANGUAGE plpgsql STABLE SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
+BEGIN RETURN (
+    SELECT json_build_object(
+        'count', count(DISTINCT event_id), 'since', min(a.at), 'last_at', max(a.at + a.took_ms * interval '1 ms'),
+        'last_error', (array_agg(coalesce('HTTP ' || a.status, 'no answer') ORDER BY a.at DESC))[1])
+    FROM (
+        SELECT waiting.event_id
+        FROM jsonb_to_recordset(queues) q (account text, topic text, is_replay boolean, is_retry boolean), LATERAL (
+            SELECT event_id FROM release.queued(target_name) d
+            WHERE d.queue = release.queue_key(q.account, q.topic, q.is_replay, q.is_retry) LIMIT 1000) waiting
+        LIMIT 1000) failed,
+    LATERAL (
+        SELECT at, took_ms, status FROM attempt WHERE event_id = failed.event_id AND target = target_name
+        AND replay_id IS NOT DISTINCT FROM (
+            SELECT replay_id FROM delivery WHERE event_id = failed.event_id AND target = target_name) OFFSET 0) a
+    HAVING count(*) > 0
+); END $$;
+
 -- The `most` largest groups of open dead letters, as `Cause` in lib/api. A null target stands for all.
 -- There are no rows if the dead letters are few enough to be grouped one by one.
 --

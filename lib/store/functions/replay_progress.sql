@@ -124,8 +124,12 @@ BEGIN
             'unclaimed', count(*) FILTER (WHERE d.calls = 0 AND d.leased_until IS NULL AND d.parked IS NULL),
             'retrying', coalesce(jsonb_agg(jsonb_build_object(
                 'event_id', d.event_id, 'target', d.target, 'attempts', d.attempts,
-                'since', (SELECT coalesce(min(at), release.now()) FROM attempt
-                          WHERE event_id = d.event_id AND target = d.target AND replay_id = r.id AND at >= d.queued_at)
+                'since', greatest(
+                    (SELECT coalesce(min(at), release.now()) FROM attempt
+                     WHERE event_id = d.event_id AND target = d.target AND replay_id = r.id AND at >= d.queued_at),
+                    -- An outage of the whole target is not the entry's failure.
+                    (SELECT CASE WHEN paused_at IS NULL THEN resumed_at ELSE release.now() END FROM streak
+                     WHERE target = d.target AND account IS NULL AND topic IS NULL))
             )) FILTER (WHERE d.attempts > 0), '[]'))
         FROM replay_entry p, LATERAL (SELECT * FROM delivery WHERE event_id = p.event_id AND target = p.target OFFSET 0) d
         WHERE p.replay_id = r.id AND p.state = 'sent');

@@ -5,14 +5,14 @@
 CREATE FUNCTION release.record_streaks(target_name text, new_version bigint, ended jsonb, added jsonb)
 RETURNS void LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 BEGIN
-    INSERT INTO streak AS s (target, account, topic, version, changed_at, last_error, resumed_at)
-    SELECT target_name, account, topic, new_version, release.now(), last_error, resumed_at
+    INSERT INTO streak AS s (target, account, topic, version, changed_at, last_error, retry_after, resumed_at)
+    SELECT target_name, account, topic, new_version, release.now(), last_error, retry_after, resumed_at
     FROM jsonb_populate_recordset(NULL::streak, ended)
     ON CONFLICT (target, account, topic) DO UPDATE SET
         (version, changed_at, last_error) = (excluded.version, excluded.changed_at, excluded.last_error),
         (since, called_at, failed_at, paused_at, probed_at, retried_at) = (NULL, NULL, NULL, NULL, NULL, NULL),
         (failures, accounts, topics, told_to_wait) = (0, 0, 0, 0),
-        retry_after = CASE WHEN s.account IS NOT NULL THEN s.retry_after END,
+        retry_after = CASE WHEN s.account IS NOT NULL THEN greatest(s.retry_after, excluded.retry_after) END,
         resumed_at = greatest(s.resumed_at, excluded.resumed_at);
 
     INSERT INTO streak AS s (target, account, topic, version, changed_at, since, called_at, failed_at, last_error,
@@ -55,13 +55,13 @@ BEGIN
         SELECT * FROM streak WHERE target = target_name AND version > known_version ORDER BY version LIMIT most) s);
 END $$;
 
--- Lets a target start afresh, as after a change of its spec. The caller has locked it.
+-- Lets calls begin again, as after a change of the target's spec. The caller has locked it. The failures
+-- stay counted until a success, since events that have been tried could not pause a scope again.
 CREATE FUNCTION release.end_pauses(target_name text) RETURNS void LANGUAGE sql SET search_path FROM CURRENT AS $$
     UPDATE target SET streaks_version = streaks_version + 1 WHERE name = target_name;
     UPDATE streak SET
         version = (SELECT streaks_version FROM target WHERE name = target_name),
-        changed_at = release.now(), resumed_at = release.now(),
-        paused_at = NULL, failures = 0, accounts = 0, topics = 0
+        changed_at = release.now(), resumed_at = release.now(), paused_at = NULL
     WHERE target = target_name AND paused_at IS NOT NULL;
 $$;
 

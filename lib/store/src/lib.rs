@@ -66,7 +66,7 @@ pub use source_status::{NotKept, Occurrences, SourceReport, SourceStatus, Withhe
 pub use sources::SourceName;
 pub use spec::{Budget, TargetSettings};
 pub use spool::Receipt;
-pub use status::{OpenDelivery, Parked, ParkedWork, Status, TargetStatus};
+pub use status::{Failed, OpenDelivery, Parked, ParkedWork, Status, TargetStatus};
 pub use storm::{Storm, StormEnd};
 pub use virtual_time::{Loss, Trip, VirtualTime};
 

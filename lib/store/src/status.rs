@@ -92,7 +92,27 @@ pub struct ParkedWork {
     pub since: Timestamp,
 }
 
+/// Open deliveries that have had a failed call.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Failed {
+    pub count: u64,
+    /// The first call of the oldest.
+    pub since: Timestamp,
+    pub last_at: Option<Timestamp>,
+    /// Without the response's text.
+    pub last_error: Option<String>,
+}
+
 impl TargetStatus {
+    pub fn all_failed(&self) -> Option<Failed> {
+        Some(Failed {
+            count: self.failed,
+            since: self.failed_since?,
+            last_at: self.last_failed_at,
+            last_error: self.last_error.clone(),
+        })
+    }
+
     pub fn parked(&self, why: Parked) -> Option<&ParkedWork> {
         self.parked.iter().find(|work| work.why == why)
     }
@@ -138,6 +158,14 @@ impl Store {
             .query();
         let (count,): (i64,) = self.one(query).await?;
         Ok(count as u64)
+    }
+
+    /// The deliveries of some queues of retries, judged by the first thousand.
+    pub async fn failed_in(&self, target: &str, queues: &[Queue]) -> Result<Option<Failed>> {
+        let call = self.call("failed_in").with("target_name", target);
+        let call = call.with("queues", Json(queues));
+        let (failed,): (Option<Json<Failed>>,) = self.one(call.query()).await?;
+        Ok(failed.map(|Json(failed)| failed))
     }
 
     pub async fn open_deliveries(&self, event_id: i64) -> Result<Vec<OpenDelivery>> {

@@ -223,3 +223,42 @@ fn an_event_that_kills_its_worker_ends_as_the_only_dead_letter() {
         assert_eq!(dead, [(ids[9], "WorkerLost".into())]);
     });
 }
+
+#[test]
+fn a_new_spec_that_repairs_nothing_spends_no_more_than_an_attempt() {
+    simulate(
+        1,
+        Spec::erp(json!({"retry": {"maxAttempts": 4}})),
+        async |sim| {
+            sim.ail(Scope::all(ERP), Victims::All, Answer::Status(503));
+            sim.send_many(8, Event::of(1)).await;
+            sim.pass(seconds(5)).await;
+            sim.change(ERP, json!({"timeout": "7s"}));
+            sim.pass(seconds(100)).await;
+            assert_eq!(sim.dead_letters(), 0);
+        },
+    );
+}
+
+#[test]
+fn a_replay_waits_out_an_outage_that_live_events_show() {
+    simulate(1, Spec::erp(json!({})), async |sim| {
+        sim.send_many(300, Event::of(1)).await;
+        sim.drain(seconds(10)).await;
+        sim.ail(Scope::all(ERP), Victims::All, Answer::Slow(seconds(1)));
+        let replay = sim
+            .replay(json!({"selector": {"state": "Delivered"}}))
+            .await;
+        sim.pass(seconds(7)).await;
+        sim.heal();
+        sim.ail(Scope::all(ERP), Victims::All, Answer::Status(503));
+        sim.pass(seconds(1)).await;
+        sim.send((0..60).map(|n| Event::of(2 + n).topic(TOPICS[n as usize % 3])))
+            .await;
+        sim.pass(seconds(40)).await;
+        sim.heal();
+        sim.drain(seconds(120)).await;
+        sim.pass(seconds(5)).await;
+        assert_eq!(sim.progress(&replay).await.phase, Phase::Complete);
+    });
+}

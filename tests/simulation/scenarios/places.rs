@@ -139,3 +139,24 @@ fn slow_rules_go_at_their_own_pace_and_hold_up_no_other_shop() {
         assert_eq!(sim.calls(), 150);
     });
 }
+
+#[test]
+fn many_shops_that_hang_leave_the_last_place_to_one_that_has_succeeded() {
+    for limit in [4, 16] {
+        simulate(
+            1,
+            Spec::erp(json!({"maxConcurrency": limit})),
+            async |sim| {
+                sim.replicas = 1;
+                sim.trickle(3, 1000, |_| Event::of(100)).await;
+                for shop in 1..=40 {
+                    sim.ail(Scope::all(ERP).shop(shop), Victims::All, Answer::Hangs);
+                }
+                sim.send((1..=40).map(Event::of)).await;
+                let ids = sim.trickle(16, 3999, |_| Event::of(100)).await;
+                sim.pass(seconds(5)).await;
+                sim.waits(ERP, &ids).assert_in_time("amid 40 hanging shops");
+            },
+        );
+    }
+}

@@ -81,3 +81,37 @@ fn calls_that_hang_are_told_before_they_time_out_and_dated_from_their_start() {
         }
     });
 }
+
+#[test]
+fn a_paused_shop_hides_no_other_shops_failures() {
+    simulate(1, Spec::erp(json!({})), async |sim| {
+        sim.ail(Scope::all(ERP).shop(1), Victims::All, Answer::Status(401));
+        sim.ail(
+            Scope::all(ERP).shop(2),
+            Victims::Events(50),
+            Answer::Status(500),
+        );
+        sim.send_many(10, Event::of(1)).await;
+        sim.trickle(60, 500, |_| Event::of(2)).await;
+        let told = format!("{:?}", degrading(sim).await);
+        for expected in [&*account(1), &account(2), "HTTP 401", "HTTP 500"] {
+            assert!(told.contains(expected), "{expected}: {told}");
+        }
+    });
+}
+
+#[test]
+fn calls_that_hung_before_a_repair_pause_nothing_after_it() {
+    simulate(1, Spec::erp(json!({})), async |sim| {
+        sim.replicas = 1;
+        sim.ail(Scope::all(ERP), Victims::All, Answer::Hangs);
+        sim.send((1..=20).map(Event::of)).await;
+        sim.pass(seconds(5)).await;
+        sim.heal();
+        sim.send_many(5, Event::of(100)).await;
+        sim.pass(seconds(26)).await;
+        let mut troubles = degrading(sim).await.into_iter();
+        assert!(troubles.all(|it| it.reason != Reason::BreakerOpen));
+        sim.drain(seconds(5)).await;
+    });
+}

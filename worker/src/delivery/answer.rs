@@ -49,6 +49,11 @@ impl Answer {
         Self::new(AnswerClass::Success, Effect::Possible, String::new())
     }
 
+    /// How long the target wants no call for the account.
+    pub fn pause(&self) -> Option<Duration> {
+        self.retry_after.filter(|_| self.asks_for_pause)
+    }
+
     pub fn error(&self) -> String {
         match self.excerpt.is_empty() {
             true => self.summary.clone(),

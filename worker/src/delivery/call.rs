@@ -106,6 +106,9 @@ impl Delivery {
             report.verdict = Verdict::DeadLettered(reason);
             return report;
         }
+        if answer.pause().is_some() {
+            self.endpoint.told_to_wait(&self.queue);
+        }
         drop(mem::take(&mut self.parcel.body));
         self.progress.failed_call = Some(Box::new(FailedCall {
             answer,

@@ -33,12 +33,6 @@ impl Line {
         })
     }
 
-    /// Whether any delivery besides this copy's holder is in it.
-    pub fn is_in_use(&self) -> bool {
-        let places = self.0.as_ref();
-        places.is_some_and(|places| Arc::strong_count(places) > 1)
-    }
-
     /// Sends back those that still wait.
     pub fn close(&self) {
         if let Some(places) = &self.0 {

@@ -8,6 +8,7 @@ mod debounce;
 mod endpoint;
 mod evaluator;
 mod excerpt;
+mod lease;
 mod line;
 mod record;
 pub mod request;
@@ -18,6 +19,7 @@ mod verdict;
 pub use admission::Admitted;
 pub use batch::{Batch, BatchDone};
 pub use endpoint::Endpoint;
+pub use lease::Lease;
 pub use line::Line;
 pub use record::{About, dead_lettered};
 pub use verdict::{Circumstances, FailedCall};
@@ -30,7 +32,7 @@ use crate::{
 use futures::FutureExt;
 use hookline_guards::rules::{self, Decision};
 use hookline_guards::{approval, key::Key};
-use hookline_pipeline::{Call, Hold, Payload, Target};
+use hookline_pipeline::{Call, Hold, Payload};
 use hookline_schedule::Queue;
 use hookline_store::{
     AdmissionRequest, DeadReason, EntityState, Parcel, Report, SkipReason, Verdict,
@@ -42,38 +44,11 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, timeout_at};
 
-/// What a lease must have left beyond the call's timeout.
-const LEASE_MARGIN: Duration = Duration::from_secs(1);
-/// What it must have left beyond that when the rules begin.
+/// What a lease must have to spare when the rules begin.
 const TIME_FOR_RULES: Duration = Duration::from_secs(4);
 /// What a lease has to spare for downloading a large payload. A slower one is left to its job.
 const TIME_FOR_PAYLOAD: Duration = Duration::from_secs(5);
 const RETRY_LATER_MS: u64 = 250;
-
-#[derive(Clone, Copy)]
-pub struct Lease {
-    pub fence: i64,
-    pub ends: Instant,
-    pub is_probe: bool,
-    /// Its last holder never reported on it.
-    pub is_taken_over: bool,
-}
-
-impl Lease {
-    /// A call that began later could outlast the lease.
-    fn latest_start(self, target: &Target) -> Instant {
-        self.ends - target.timeout - LEASE_MARGIN
-    }
-
-    /// A report that gives the delivery back as it was.
-    pub fn report(self, event_id: i64) -> Report {
-        Report {
-            event_id,
-            fence: self.fence,
-            ..Default::default()
-        }
-    }
-}
 
 pub enum Message {
     Admit(AdmissionRequest, oneshot::Sender<Admitted>),
@@ -180,7 +155,7 @@ impl Delivery {
             }
         }
         let place = self.line.wait().await;
-        if place.is_none() || Instant::now() > self.latest_start() || self.endpoint.is_halted() {
+        if place.is_none() || !self.endpoint.allows_call(&self.queue, self.lease) {
             return Report {
                 refund: ready.is_reserved,
                 ..self.report()

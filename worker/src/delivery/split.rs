@@ -1,11 +1,10 @@
 //! Giving each item of an event a delivery of its own.
 
-use super::{Delivery, LEASE_MARGIN, RETRY_LATER_MS};
+use super::{Delivery, RETRY_LATER_MS};
 use hookline_guards::item;
 use hookline_schedule::{Hint, Queue};
 use hookline_store::{EntityState, Report, SkipReason};
 use hookline_telemetry::warn_seldom;
-use tokio::time::Instant;
 
 /// Of the copies of the body that one statement makes, as it holds the target's lock meanwhile.
 const STATEMENT_BYTES: usize = 8 << 20;
@@ -26,7 +25,7 @@ impl Delivery {
         };
         let at_once = (STATEMENT_BYTES / parcel.body.len().max(1)).max(1);
         for some in identities.chunks(at_once) {
-            if self.endpoint.is_halted() || Instant::now() + LEASE_MARGIN > self.lease.ends {
+            if self.endpoint.is_halted() || self.lease.is_ending() {
                 return later;
             }
             let items = Vec::from_iter(some.iter().map(|it| item::new(parcel, it)));

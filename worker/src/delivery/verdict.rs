@@ -46,7 +46,7 @@ impl FailedCall {
         CallFailure {
             error: answer.summary.clone(),
             is_unreachable: answer.effect == Effect::NotSent,
-            retry_after: answer.retry_after.filter(|_| answer.asks_for_pause),
+            retry_after: answer.pause(),
             took: self.took,
             is_first: self.parcel.attempts == 0,
         }

@@ -103,7 +103,10 @@ fn a_heap_of_timeouts_pauses_no_topic_in_which_calls_succeed() {
     (0..100).for_each(|shop| fail(&mut blame, &format!("{shop}/x"), &timeout, at(10)));
     assert_eq!(paused(&blame, at(10)), [""; 0]);
     fail(&mut blame, "a/x", &timeout, at(2500));
-    assert_eq!(blame.pauses(at(2500))[0].since, at(10 - 30_000));
+    assert_eq!(paused(&blame, at(2500)), [""; 0]);
+    // Only this call began after the success.
+    fail(&mut blame, "a/x", &timeout, at(31_000));
+    assert_eq!(blame.pauses(at(31_000))[0].since, at(10 - 30_000));
 }
 
 #[test]

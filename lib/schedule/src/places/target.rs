@@ -49,6 +49,11 @@ impl Places<'_> {
     fn share_of_target(&self, applicant: &Applicant, is_spare: bool) -> Room {
         let (call, limit) = (applicant.call, self.state.max_concurrency);
         let free = self.free_in_target();
+        let is_sound = applicant.standing == Standing::Sound;
+        if free == 1 && self.is_full_of_strangers() {
+            let gets_it = is_sound && self.room_before_last(applicant) > 0;
+            return gets_it.then_some(1).ok_or(Full::Queue);
+        }
         let share_of = |holder, weight| call.share(self.held_by_all(holder), free, weight);
         let of_replays = match applicant.is_replay {
             true => share_of(&Holder::Replays, REPLAY_WEIGHT),
@@ -58,7 +63,6 @@ impl Places<'_> {
         let is_owed_one = applicant.is_only_owner && call == Call::First;
         let of_account = share_of(&applicant.owner, ACCOUNT_WEIGHT).max(is_owed_one.into());
         let has_calls = applicant.calls > 0 || applicant.is_called_elsewhere;
-        let is_sound = applicant.standing == Standing::Sound;
         let unkept_for_sound = Call::Further.room(free, kept_for_sound(limit));
         let unkept_for_first = call.room(free, limit / KEPT_FOR_FIRST);
         let unkept = if !is_sound && is_spare {
@@ -95,6 +99,16 @@ impl Places<'_> {
         let is_further_replay = applicant.is_replay && self.held_by_all(&Holder::Replays) > 0;
         let first = usize::from(has_no_calls && !is_further_replay);
         self.free_in_target().saturating_sub(1).max(first)
+    }
+
+    /// Whether all this worker's calls are for several accounts that are not sound. One more may well
+    /// hang too, so the last place is then kept for those that have succeeded.
+    fn is_full_of_strangers(&self) -> bool {
+        let mut owners = self.held.owners().chain(self.planned.owners());
+        let first = owners.next();
+        self.blame.has_any_owner_succeeded()
+            && owners.any(|owner| Some(owner) != first)
+            && self.unproven_here() == self.total()
     }
 
     /// The first calls of many accounts that hang must not fill their topic's share. If it is calls
