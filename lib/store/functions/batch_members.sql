@@ -45,6 +45,22 @@ BEGIN
     UPDATE delivery SET batch = NULL WHERE event_id = ANY (b.members) AND target = b.target AND batch = b.id;
 END $$;
 
+-- Whether a recorded batch would pass an earlier event of one of its entities. That can be so if the
+-- target was not ordered when the batch was made.
+CREATE FUNCTION release.would_overtake(target_name text, batch_id bigint, members release.member[]) RETURNS boolean
+LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$
+BEGIN
+    RETURN EXISTS (
+        SELECT FROM unnest(members) m,
+        LATERAL (SELECT * FROM delivery WHERE event_id = m.event_id AND target = target_name OFFSET 0) d,
+        LATERAL (
+            SELECT batch FROM delivery WHERE lane = d.lane AND target = target_name
+            AND (coalesce(arrived_at, queued_at), event_id) < (coalesce(d.arrived_at, d.queued_at), d.event_id)
+            ORDER BY coalesce(arrived_at, queued_at) DESC, event_id DESC LIMIT 1) earlier
+        WHERE earlier.batch IS DISTINCT FROM batch_id
+        AND (SELECT holder FROM lane WHERE key = d.lane AND target = target_name) IS DISTINCT FROM d.event_id);
+END $$;
+
 -- Up to `most` deliveries that come straight after the `heads` in their lanes, and are of the same
 -- queue. Each comes after the one before it in its lane, so the list may be cut anywhere.
 CREATE FUNCTION release.followers(t target, heads bigint[], most integer, moment timestamptz, steady boolean)
@@ -129,6 +145,13 @@ BEGIN
         END IF;
         -- Any member that may go brings the others along.
         members := CASE WHEN parked_count < cardinality(members) THEN release.recorded_members(recorded, steady) END;
+        IF t.ordered AND release.too_early(t, ARRAY(SELECT event_id FROM unnest(members) WHERE lane IS NOT NULL)) <> '{}' THEN
+            members := NULL;
+            again_at := moment + interval '250 ms';
+        ELSIF t.ordered AND release.would_overtake(t.name, recorded, members) THEN
+            PERFORM release.break_up_batch(recorded);
+            members := NULL;
+        END IF;
         RETURN;
     END IF;
 

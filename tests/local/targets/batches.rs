@@ -321,3 +321,103 @@ async fn killing_workers_under_load_loses_nothing_and_changes_no_batch() {
     rows.sort();
     assert_eq!(rows, Vec::from_iter(0..EVENTS));
 }
+
+#[tokio::test]
+async fn a_batch_that_awaits_its_retry_follows_new_rules_for_keys_and_for_order() {
+    let erp = Target::answering(|_| 503).await;
+    let settings = json!({
+        "batch": {"maxWait": "1ms"},
+        "retry": {"initialDelay": "50ms", "maxDelay": "200ms", "maxAttempts": 1000},
+        "circuitBreaker": {"enabled": false},
+    });
+    let mut pipeline = Pipeline::to(&erp, settings).await;
+    let (receiver, _) = pipeline.fleet(0).await;
+    // Each topic's batch has the first event of one order, and the second of the other.
+    let events = [
+        (1, "create", 1),
+        (1, "paid", 2),
+        (2, "paid", 3),
+        (2, "create", 4),
+        (3, "paid", 2),
+    ];
+    for (id, topic, row) in events {
+        let webhook = Webhook::json(json!({"id": id, "row": row}));
+        receiver
+            .accept(&webhook.topic(&format!("orders/{topic}")))
+            .await;
+    }
+    let worker = pipeline.worker().await;
+    pipeline.until_count("delivery WHERE calls > 0", 5).await;
+    worker.kill().await;
+
+    pipeline.edit(|spec| {
+        let target = &mut spec["targets"][0];
+        target["ordering"] = json!("PerEntity");
+        target["idempotencyKey"] = json!("string(body.row)");
+        target["repeatPolicy"] = json!("Skip");
+    });
+    pipeline.migrate().await;
+    pipeline.end_leases().await;
+    erp.answer(|_| 200);
+    let _worker = pipeline.worker().await;
+    pipeline.settled().await;
+
+    let taken = erp.successes();
+    let rows = Vec::from_iter(taken.iter().flat_map(|it| each(it, "/row")));
+    let place = |row| rows.iter().position(|it| *it == row).unwrap();
+    assert!(rows.len() == 4 && place(3) < place(4), "{rows:?}");
+    assert_eq!(pipeline.count("outcome WHERE reason = 'repeat'").await, 1);
+}
+
+#[tokio::test]
+async fn a_member_whose_key_another_holds_leaves_the_batch() {
+    let erp = Target::answering(|_| Reply::hang()).await;
+    let mut pipeline = Pipeline::to(&erp, json!({"batch": {"maxWait": "1ms"}})).await;
+    let [_receiver, worker] = backlog(&pipeline, orders([1, 2, 3])).await;
+    erp.wait_for(1).await;
+    worker.kill().await;
+    pipeline.edit(|spec| {
+        spec["targets"][0]["idempotencyKey"] = json!("string(body.id % 2)");
+        spec["targets"][0]["repeatPolicy"] = json!("Skip");
+    });
+    pipeline.migrate().await;
+    pipeline.end_leases().await;
+    erp.answer(|_| 200);
+    let _worker = pipeline.worker().await;
+    pipeline.settled().await;
+
+    let calls = erp.calls();
+    assert_eq!(batches(&calls), [vec![1, 2, 3], vec![1, 2]]);
+    assert_eq!(key(&calls[0]), key(&calls[1]));
+}
+
+#[tokio::test]
+async fn erasing_a_member_erases_what_the_others_keep_of_their_answer() {
+    let erp = Target::answering(|call| Reply::status(422).json(call.json())).await;
+    let pipeline = Pipeline::to(&erp, json!({"batch": {"maxWait": "1ms"}})).await;
+    let order = |id: u64| json!({"id": id, "email": format!("buyer{id}@example.com")});
+    let [receiver, _worker] = backlog(&pipeline, [1, 2, 3].map(order)).await;
+    pipeline
+        .until_count("dead_letter WHERE error LIKE '%buyer1%'", 3)
+        .await;
+
+    let erase = [
+        "erase",
+        "--account",
+        SHOP,
+        "--customer",
+        "buyer1@example.com",
+        "--yes",
+    ];
+    receiver.cli(&erase).await.success();
+    for table in ["dead_letter", "attempt"] {
+        let errors = pipeline.rows(&format!("SELECT error FROM {table}")).await;
+        assert_eq!(
+            errors,
+            [
+                json!({"error": "HTTP 422: [erased]"}),
+                json!({"error": "HTTP 422: [erased]"})
+            ]
+        );
+    }
+}

@@ -86,3 +86,33 @@ fn items_and_the_newest_of_storms_go_in_batches() {
         assert_eq!(sizes(sim), [20]);
     });
 }
+
+#[test]
+fn an_outage_pauses_a_backlog_of_one_batch() {
+    for splits in [false, true] {
+        let batch = json!({"splitOnFailure": splits});
+        let settings = json!({"batch": batch, "retry": {"maxAttempts": 6}});
+        simulate(1, batching(settings), async |sim| {
+            sim.ail(Scope::all(ERP), Victims::All, Answer::Status(502));
+            sim.send_many(200, Event::of(1)).await;
+            sim.pass(seconds(200)).await;
+            assert!(sizes(sim).len() < 20, "{:?}", sizes(sim));
+            sim.heal();
+            sim.drain(seconds(90)).await;
+            assert_eq!(sim.dead_letters(), 0);
+        });
+    }
+}
+
+#[test]
+fn a_denial_of_one_member_spares_the_others() {
+    let settings = json!({"batch": {"splitOnFailure": true}});
+    simulate(1, batching(settings), async |sim| {
+        let ids = sim.send_many(20, Event::of(1)).await;
+        let unknown = Victims::Between(ids[7], ids[7]);
+        sim.ail(Scope::all(ERP), unknown, Answer::Status(404));
+        sim.trickle(20, 2500, |_| Event::of(1)).await;
+        sim.drain(seconds(120)).await;
+        assert_eq!(sim.dead_letters(), 1);
+    });
+}

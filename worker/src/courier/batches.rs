@@ -72,9 +72,10 @@ impl Courier {
 
         let mut progress = members.iter().map(|it| &it.progress);
         if let Some(call) = progress.find_map(|it| it.failed_call.as_ref()) {
+            let breaker = self.endpoint.target().breaker;
+            let enough = breaker.map_or(1, |it| it.failures as usize);
             let mut evidence = call.evidence();
-            // The batch that it was part of has counted already.
-            evidence.is_first &= !splitting.is_part;
+            evidence.is_first = splitting.is_evidence(call, enough);
             self.scheduler.failed(&queue, &evidence, now);
         }
         let mut verdicts = members.iter().map(|it| it.report.verdict);

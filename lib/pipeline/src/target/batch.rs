@@ -100,6 +100,12 @@ fn refuse_misfits(target: &TargetSpec, at: &Checker) {
         ),
         "sends a JSON array, so it needs bodyFormat: Json or CloudEvent",
     );
+    let content_type = target.content_type.as_deref().unwrap_or_default();
+    let lines = ["ndjson", "jsonl", "json-seq", "csv"];
+    at.require(
+        !lines.iter().any(|it| content_type.contains(it)),
+        "sends a JSON array, not lines, so it cannot have this contentType",
+    );
     at.require(
         target.payload != Payload::Current,
         "cannot be combined with payload: Current, since a retry must repeat what the batch held",

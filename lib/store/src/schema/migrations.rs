@@ -110,6 +110,13 @@ const MIGRATIONS: &[(i64, Change)] = &[
         },
     ),
     (110, Change::Tables(file!("0110_batches"))),
+    (
+        111,
+        Change::Index {
+            name: "attempt_by_time",
+            sql: file!("0111_attempt_by_time"),
+        },
+    ),
     (120, Change::Tables(file!("0120_lookups"))),
     (121, Change::Tables(file!("0121_validate_search"))),
     (130, Change::Tables(file!("0130_people"))),

@@ -34,7 +34,7 @@ impl Batch {
             None => Vec::new(),
         };
 
-        let (size, mut spans) = (spans.len(), spans.into_iter());
+        let (sent, mut spans) = (members.sent(), spans.into_iter());
         let (mut judged, mut verdicts) = (judged.into_iter(), Vec::<Verdict>::new());
         members.report_ready(|member, ready| {
             let timing = Timing {
@@ -47,7 +47,7 @@ impl Batch {
             after_call(report, ready.is_reserved, ready.entity)
         });
         let have_one_fate = verdicts.iter().all(|it| *it == verdicts[0]);
-        splitting.called(size, have_one_fate, self.settings().splits_on_failure);
+        splitting.called(sent, have_one_fate, self.settings().splits_on_failure);
     }
 
     fn request(

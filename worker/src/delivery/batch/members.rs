@@ -3,6 +3,7 @@
 //! Several may be of one lane. Each then meets the entity as the one before will leave it, so when
 //! one drops out, the rest of its lane goes back undecided.
 
+use super::splitting::Sent;
 use crate::delivery::{Delivery, Done, Ready};
 use futures::FutureExt;
 use hookline_guards::batch::Element;
@@ -93,6 +94,16 @@ impl Members {
         self.indexed().map(|(_, delivery, ready)| (delivery, ready))
     }
 
+    pub fn sent(&self) -> Sent {
+        let lanes = Vec::from_iter(self.ready().map(|(member, _)| member.parcel.lane));
+        let without_lane = lanes.iter().filter(|lane| lane.is_none()).count();
+        let distinct: HashSet<_> = lanes.iter().flatten().collect();
+        Sent {
+            members: lanes.len(),
+            unrelated: without_lane + distinct.len(),
+        }
+    }
+
     pub fn ready_mut(&mut self) -> impl Iterator<Item = (&mut Delivery, &mut Ready)> {
         self.all.iter_mut().filter_map(|it| match &mut it.state {
             State::Ready(ready) => Some((&mut it.delivery, &mut **ready)),
@@ -134,13 +145,19 @@ impl Members {
         }
     }
 
-    pub async fn refuse(&mut self, index: usize, admission: Admission) {
+    pub async fn refuse(&mut self, index: usize, admission: Admission, was_called: bool) {
+        // It may wait for a business key that another member holds, so the others must go without it.
+        let must_leave = was_called && matches!(admission, Admission::Later);
+        let batch_limit = must_leave.then_some(self.all.len());
         let member = &mut self.all[index];
         let State::Ready(ready) = &member.state else {
             return;
         };
         if let Err(report) = member.delivery.permit(admission, &ready.call).await {
-            member.state = State::Reported(report);
+            member.state = State::Reported(Report {
+                batch_limit,
+                ..report
+            });
             self.set_rest_of_lane_aside(index);
         }
     }

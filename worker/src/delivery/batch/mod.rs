@@ -21,7 +21,6 @@ use members::Members;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use tokio::sync::mpsc;
-use tokio::time::Instant;
 use uuid::Uuid;
 
 pub struct Batch {
@@ -131,8 +130,7 @@ impl Batch {
             return Ok(());
         };
         self.wait_for_pace(members).await?;
-        let latest_start = self.lease.latest_start(self.endpoint.target());
-        if Instant::now() > latest_start || self.endpoint.is_halted() {
+        if !self.endpoint.allows_call(&self.queue, self.lease) {
             return Err(AT_ONCE);
         }
         self.call(members, key, splitting).await;
@@ -200,7 +198,9 @@ impl Batch {
             }
         }
         for (index, refusal) in refusals {
-            members.refuse(index, refusal).await;
+            members
+                .refuse(index, refusal, self.leased.key.is_some())
+                .await;
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! When a batch that has failed is broken up. Pure.
 
 use crate::delivery::FailedCall;
+use hookline_pipeline::AnswerClass;
 use hookline_store::{DeadReason, Report, Verdict};
 use std::time::Duration;
 
@@ -10,7 +11,9 @@ const CALLS_BEFORE_SPLIT: u32 = 3;
 #[derive(Clone, Copy)]
 pub struct Splitting {
     /// The batch comes of one that was broken up.
-    pub is_part: bool,
+    is_part: bool,
+    /// The members that were called, where those of one lane count as one.
+    unrelated: usize,
     next: Next,
 }
 
@@ -23,19 +26,42 @@ enum Next {
     Regroup(usize),
 }
 
+/// What a call has carried.
+pub struct Sent {
+    pub members: usize,
+    /// Those of one lane count as one.
+    pub unrelated: usize,
+}
+
 impl Splitting {
     pub fn new(is_part: bool) -> Self {
         Self {
             is_part,
+            unrelated: 0,
             next: Next::Together,
         }
     }
 
-    pub fn called(&mut self, size: usize, have_one_fate: bool, splits_on_failure: bool) {
+    pub fn called(&mut self, sent: Sent, have_one_fate: bool, splits_on_failure: bool) {
+        let size = sent.members;
+        self.unrelated = sent.unrelated;
         if !have_one_fate {
             self.next = Next::Regroup(size);
         } else if splits_on_failure && size > 1 {
             self.next = Next::MayHalve(size.div_ceil(2));
+        }
+    }
+
+    /// Whether the failure counts towards the `enough` that pause a scope, as an event's first does.
+    pub fn is_evidence(self, call: &FailedCall, enough: usize) -> bool {
+        let attempts = call.parcel.attempts as usize;
+        let may_halve = matches!(self.next, Next::MayHalve(_)) && is_server_error(call);
+        match (may_halve, self.is_part) {
+            // If a member is at fault, the other half succeeds. In an outage both fail.
+            (true, true) => self.unrelated > 1,
+            (true, false) => attempts == 0,
+            // Each call stands for one member, so that one large batch can show an outage.
+            (false, _) => attempts < self.unrelated.min(enough),
         }
     }
 
@@ -60,6 +86,7 @@ impl Splitting {
         let is_last = report.verdict.ends_delivery();
         let pause = match call {
             None if report.verdict == Verdict::DeadLettered(DeadReason::Rejected) => None,
+            Some(call) if is_last && call.answer.class == AnswerClass::Denied => None,
             // Batches that are all bad pause their scope, and only a split can end that.
             Some(call) if self.suspects_a_member(call, pause.is_none() || is_last) => pause,
             _ => return report,
@@ -75,9 +102,13 @@ impl Splitting {
     }
 
     fn suspects_a_member(self, call: &FailedCall, cannot_wait: bool) -> bool {
-        let answer = &call.answer;
-        let is_server_error = answer.status >= Some(500) && answer.retry_after.is_none();
         let is_repeated = self.is_part || call.parcel.calls + 1 >= CALLS_BEFORE_SPLIT;
-        is_server_error && (is_repeated || cannot_wait)
+        // A replay would take all the members for failing, and halt.
+        let cannot_wait = cannot_wait || call.parcel.replay.is_some();
+        is_server_error(call) && (is_repeated || cannot_wait)
     }
+}
+
+fn is_server_error(call: &FailedCall) -> bool {
+    call.answer.status >= Some(500) && call.answer.retry_after.is_none()
 }

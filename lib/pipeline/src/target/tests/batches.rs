@@ -25,6 +25,7 @@ fn what_cannot_go_in_an_array_is_refused() {
     for (mut target, reason) in [
         (json!({"bodyFormat": "Form"}), "sends a JSON array"),
         (json!({"contentType": "application/xml"}), "is XML"),
+        (json!({"contentType": "application/x-ndjson"}), "not lines"),
         (json!({"forwardSignature": true}), "provider's own requests"),
         (json!({"payload": "Current"}), "a retry must repeat"),
         (json!({"batch": {"maxSize": "17Mi"}}), "1 byte to 16Mi"),
