@@ -98,6 +98,32 @@ impl Search {
         self.condition().is_some() || self.entity_of.is_some()
     }
 
+    /// The filters that a replay has too, by the names of their flags.
+    pub fn selecting(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let filters = [
+            ("find", &self.find),
+            ("source", &self.source),
+            ("account", &self.account),
+            ("topic", &self.topic),
+            ("since", &self.since),
+            ("until", &self.until),
+            ("error-contains", &self.error_contains),
+        ];
+        let filters = filters.into_iter();
+        filters.filter_map(|(name, value)| Some((name, value.as_deref()?)))
+    }
+
+    /// For the audit log, so without the text that may name a person.
+    pub(crate) fn in_words(&self) -> String {
+        let phrases = self.selecting().map(|(name, value)| match name {
+            "find" => "chosen by search".into(),
+            "error-contains" => "chosen by error text".into(),
+            "since" | "until" => format!("{name} {value}"),
+            _ => format!("of {name} {value}"),
+        });
+        Vec::from_iter(phrases).join(", ")
+    }
+
     /// With each time ago made an instant, which does not move between one request and the next.
     pub fn pinned(mut self) -> Self {
         for time in [&mut self.since, &mut self.until].into_iter().flatten() {

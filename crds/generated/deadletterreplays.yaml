@@ -176,7 +176,7 @@ spec:
                     nullable: true
                     type: string
                   where:
-                    description: 'CEL: a condition on their events. One on which it fails is left out.'
+                    description: 'CEL: a condition on their events. If it fails on any of them, the replay fails and sends nothing.'
                     maxLength: 2000
                     minLength: 1
                     nullable: true

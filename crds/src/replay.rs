@@ -169,7 +169,7 @@ pub struct ReplaySelector {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 512))]
     pub find: Option<String>,
-    /// CEL: a condition on their events. One on which it fails is left out.
+    /// CEL: a condition on their events. If it fails on any of them, the replay fails and sends nothing.
     #[serde(rename = "where", default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 2000))]
     pub condition: Option<String>,

@@ -173,8 +173,7 @@ async fn audit(
         FeedPurpose::Diff => "diff",
         FeedPurpose::Listen => "listen",
     };
-    let filters = serde_urlencoded::to_string(search).unwrap_or_default();
-    let subject = format!("events {filters}");
+    let subject = format!("events {}", search.in_words());
     let reader = format!("{:?} {action} {subject}", actor.author());
     let audited = || AUDITED.lock().expect("no holder panics");
     audited().retain(|_, at| at.elapsed() < AUDIT_PERIOD);

@@ -23,6 +23,7 @@ pub async fn page(
         .items
         .iter()
         .rev()
+        .filter(|event| event.item_of.is_none())
         .find_map(|event| event.record.as_deref());
     let title = format!("Timeline of {}", record.unwrap_or("an entity"));
     let content = html! {

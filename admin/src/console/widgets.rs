@@ -106,13 +106,17 @@ pub fn pager<T>(visit: &Visit, page: &Page<T>) -> Markup {
     }
 }
 
-/// What a search has to say besides its matches. One that has yet to find any goes on by itself.
+/// What a search has to say besides its matches. One that has yet to find any goes on by itself,
+/// unless it has failures to show.
 pub fn search_notes<T>(visit: &Visit, page: &Page<T>) -> Markup {
-    let goes_on = page.next.as_deref().filter(|_| page.items.is_empty());
+    let has_failures = page.scan.as_ref().is_some_and(|scan| scan.failed > 0);
+    let goes_on = page.next.as_deref();
+    let goes_on = goes_on.filter(|_| page.items.is_empty() && !has_failures);
     html! {
         @if let Some(why) = &page.incomplete { p.notice.warn role="status" { (why) } }
         @if let Some(scan) = &page.scan {
-            p.notice.row.(if scan.failed > 0 { "warn" } else { "plain" }) role="status" {
+            p.notice.row.(if has_failures { "warn" } else { "plain" }) role="status" {
+                @if visit.query.contains("before=") { "In this step: " }
                 (words::scanned(scan))
                 @if let Some(next) = goes_on {
                     meta http-equiv="refresh" content={ "1; url=" (visit.list_from(Some(next))) };

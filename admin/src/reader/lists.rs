@@ -5,11 +5,11 @@ use crate::Search;
 use crate::actor::Sight;
 use crate::error::{Error, Result, storable};
 use crate::search::{DEAD_LETTER_STATUSES, EVENT_STATUSES, HOLD_STATUSES};
-use crate::words::gap_in_search;
+use crate::words::{counted, gap_in_search};
 use hookline_api::{Cause, DeadLetter, Event, Hold, Page, Scan};
 use hookline_guards::search::{self, Answer, LARGEST_NAMED};
 use hookline_health::words::short;
-use hookline_pipeline::{Pipeline, Question, entity_id};
+use hookline_pipeline::{Pipeline, Question, entity_id, item_of};
 use hookline_store::admin::{Filter, merged_causes};
 use hookline_store::{Parcel, Result as StoreResult, Store};
 use jiff::Timestamp;
@@ -92,7 +92,13 @@ impl Reader<'_> {
         };
         self.present(&mut page.items).await?;
         page.incomplete = prepared.incomplete;
-        page.scan = page.scan.filter(|_| search.condition().is_some());
+        // Without a condition, reading an event fails only for want of its key.
+        let of_timeline = page.scan.take_if(|_| search.condition().is_none());
+        if let Some(scan) = of_timeline.filter(|it| it.failed > 0) {
+            let events = counted(scan.failed, "event");
+            let note = format!("This leaves out {events} whose encryption key is missing.");
+            page.incomplete.get_or_insert(note);
+        }
         Ok(page)
     }
 
@@ -140,10 +146,14 @@ impl Reader<'_> {
             return Ok(());
         }
         let name = move |parcel: &Parcel| {
-            search::with_event(parcel, |event| match sees_all {
+            let name = search::with_event(parcel, |event| match sees_all {
                 true => pipeline.record_name(event),
                 false => pipeline.masked_record_name(event),
-            })
+            });
+            match item_of(&parcel.headers) {
+                Some(_) => name.map(|name| format!("an item of {name}")),
+                None => name,
+            }
         };
         let ids = Vec::from_iter(items.iter().map(T::event_id));
         let deadline = Instant::now() + READING_TIME;
@@ -194,6 +204,10 @@ impl Reader<'_> {
         let parcel = self.store.read_events(&[event_id], i32::MAX).await?.pop();
         let parcel = parcel.flatten();
         let parcel = parcel.ok_or_else(|| Error::missing("event", event_id))?;
+        if parcel.is_unreadable {
+            // Opening it tells which key it needs.
+            self.store.event_body(event_id).await?;
+        }
         let key = search::with_event(&parcel, |event| self.pipeline.timeline_key(event));
         let unknown = format!("event {event_id} is about no known entity");
         let key = key.ok_or_else(|| Error::invalid(unknown))?;

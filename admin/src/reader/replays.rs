@@ -3,8 +3,10 @@
 use super::{Reader, mask};
 use crate::error::{Error, Result};
 use crate::sentence;
+use crate::words::counted;
 use hookline_access::Permission;
 use hookline_api::Preview;
+use hookline_guards::search::Narrowed;
 use hookline_guards::{preview, search};
 use hookline_store::{Selection, Selector};
 use std::time::{Duration, Instant};
@@ -29,12 +31,18 @@ impl Reader<'_> {
             self.record_condition().await?;
         }
         let deadline = Instant::now() + SEARCH_TIME;
-        if !search::narrow(self.store, self.pipeline.clone(), &mut selection, deadline).await? {
-            return Err(Error::invalid(
+        let narrowed = search::narrow(self.store, self.pipeline.clone(), &mut selection, deadline);
+        match narrowed.await? {
+            Narrowed::Done => Ok(selection),
+            Narrowed::OutOfTime => Err(Error::invalid(
                 "the search has too many events to read: give a shorter time, a topic or a target",
-            ));
+            )),
+            Narrowed::ConditionFailed(count, error) => Err(Error::invalid(format!(
+                "where: the condition fails on {} ({}). Test for a field with has(), or give a topic",
+                counted(count as u64, "event"),
+                error.message
+            ))),
         }
-        Ok(selection)
     }
 
     pub async fn preview(&self, selection: &Selection, with_calls: bool) -> Result<Preview> {

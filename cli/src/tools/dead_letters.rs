@@ -1,7 +1,8 @@
 //! `hookline dlq`.
 
+use super::list::{List, Notes};
 use super::print::{self, Ticker, or_none};
-use super::{Client, events::attempts, list::List, selector::Selector, start_replay::Start};
+use super::{Client, events::attempts, selector::Selector, start_replay::Start};
 use anyhow::Result;
 use hookline_admin::words::{ago, approximate, instant, number, reviewed};
 use hookline_admin::{Cause, DeadLetter, ReplayRequest, ReviewRequest, Reviewed, Search};
@@ -114,14 +115,28 @@ async fn causes(client: &Client, search: Search) -> Result<()> {
         let show = client.command(&format!("dlq show {}", largest.example));
         // The canary could otherwise be one whose cause has not been fixed.
         let mixed = causes[1..].iter().any(|it| it.target == largest.target);
-        let narrow = fixed_text(&largest.cause).filter(|_| mixed);
         let narrow =
-            or_none(narrow.map(|text| format!(" --error-contains={}", print::quoted(text))));
-        let replay = client.command(&format!("dlq replay --target {}{narrow}", largest.target));
+            fixed_text(&largest.cause).filter(|_| mixed && search.error_contains.is_none());
+        let filters = search
+            .selecting()
+            .chain(narrow.map(|text| ("error-contains", text)));
+        let flags = filters.map(|(name, value)| format!(" --{name}={}", print::quoted(value)));
+        let flags = String::from_iter(flags);
+        let replay = client.command(&format!("dlq replay --target {}{flags}", largest.target));
         table + &print::lines(&format!("\nLook at one:  {show}\nAfter a fix:  {replay}"))
     })?;
     if causes.len() == MOST {
         eprintln!("These are the {MOST} largest groups.");
+    }
+    if search.find.is_some() {
+        // Only a list says how complete the search index is.
+        let first = Search {
+            limit: Some(1),
+            ..search
+        };
+        let mut notes = Notes::start();
+        notes.add::<DeadLetter>(&mut client.query("dead-letters", &first).await?);
+        notes.print();
     }
     Ok(())
 }

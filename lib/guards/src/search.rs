@@ -151,15 +151,23 @@ fn matching(ids: Vec<i64>, answers: Vec<Answer>) -> impl Iterator<Item = i64> {
     answered.filter_map(|(id, answer)| (answer == Answer::Yes).then_some(id))
 }
 
+/// Whether a selection could be worked out.
+pub enum Narrowed {
+    Done,
+    OutOfTime,
+    /// On so many events. Leaving them out would pass for their not matching.
+    ConditionFailed(usize, ExpressionError),
+}
+
 /// Works out what only the stored events can tell of a selector: how its accounts are spelt, and
 /// which events its `find` and `where` leave. What the index has yet to cover is read, so that a
-/// replay misses nothing. Returns false if the deadline came first.
+/// replay misses nothing.
 pub async fn narrow(
     store: &Store,
     pipeline: Arc<Pipeline>,
     selection: &mut Selection,
     deadline: Instant,
-) -> Result<bool> {
+) -> Result<Narrowed> {
     for typed in selection.selector.accounts.iter_mut().flatten() {
         if let Some(stored) = store.account_meant(typed).await? {
             *typed = stored;
@@ -170,7 +178,7 @@ pub async fn narrow(
     // One that is not valid selects nothing. It was checked when the replay was created.
     let question = Question::new(typed.as_deref(), condition.as_deref());
     let Some(question) = question.ok().filter(|it| !it.is_empty()) else {
-        return Ok(true);
+        return Ok(Narrowed::Done);
     };
     if let Some(typed) = &typed {
         let LookedUp { event_ids, state } = look_up(store, typed).await?;
@@ -186,7 +194,19 @@ pub async fn narrow(
     if let Some(place) = answers.iter().position(|it| *it == Answer::Unreadable) {
         store.event_body(candidates[place]).await?;
     }
-    let is_complete = answers.len() == candidates.len();
-    selection.selector.event_ids = is_complete.then(|| matching(candidates, answers).collect());
-    Ok(is_complete)
+    let mut failures = answers.iter().filter_map(|it| match it {
+        Answer::Failed(error) => Some(error),
+        _ => None,
+    });
+    if let Some(first) = failures.next() {
+        return Ok(Narrowed::ConditionFailed(
+            1 + failures.count(),
+            first.clone(),
+        ));
+    }
+    if answers.len() < candidates.len() {
+        return Ok(Narrowed::OutOfTime);
+    }
+    selection.selector.event_ids = Some(matching(candidates, answers).collect());
+    Ok(Narrowed::Done)
 }

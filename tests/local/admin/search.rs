@@ -166,6 +166,11 @@ async fn find_and_where_choose_among_dead_letters_holds_and_what_is_replayed() {
         .cli(&words("events list --where body.totl>1"))
         .await;
     assert!(typo.stderr.contains("no such key: totl"), "{typo:?}");
+    let discard = "dlq discard -y --reason x --where body.totl>1";
+    let typo = hookline.cli(&words(discard)).await;
+    assert!(typo.stderr.contains("fails on 4 events"), "{typo:?}");
+    let causes = hookline.cli(&words("dlq --find 1042")).await.success();
+    assert!(causes.contains("--target erp --find=1042"), "{causes}");
     let wrong = hookline.cli(&words("dlq replay -y --where body.")).await;
     assert!(wrong.code == Some(2) && wrong.stderr.contains("not valid CEL"));
     let blank = hookline.cli(&["dlq", "discard", "-y", "--reason", "x", "--find", " "]);
@@ -192,6 +197,12 @@ async fn find_and_where_choose_among_dead_letters_holds_and_what_is_replayed() {
         audit.contains("by search") && !audit.contains("buyer2"),
         "{audit}"
     );
+
+    let by_object = r#"INSERT INTO replay (uid, name, selector, canary_count, max_failure_percent, dry_run, new_key, suspended)
+        VALUES ('typo', 'typo', '{"state": "DeadLettered", "where": "body.totl > 1"}', 1, 10, false, false, false)"#;
+    pipeline.execute(by_object).await;
+    let refused = "replay WHERE phase = 'Failed' AND message LIKE '`where` fails on%'";
+    pipeline.until_count(refused, 1).await;
 
     let erase = format!("erase --account {SHOP} --customer buyer2@example.com -y");
     run(&hookline, &erase).await;

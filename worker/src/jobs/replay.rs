@@ -2,6 +2,7 @@
 
 use super::{Job, Leader, lanes};
 use hookline_guards::replay::{Step, next_step};
+use hookline_guards::search::Narrowed;
 use hookline_guards::{preview, search};
 use hookline_pipeline::Pipeline;
 use hookline_store::{ActiveReplay, Result, Store};
@@ -88,7 +89,19 @@ async fn start(store: &Store, pipeline: Arc<Pipeline>, id: i64, dry_run: bool) -
     // Nobody waits on a connection for this, so a large selection may take its time.
     let patient = store.with_timeout(Duration::from_secs(600));
     let deadline = std::time::Instant::now() + Duration::from_hours(24);
-    search::narrow(&patient, pipeline.clone(), &mut selection, deadline).await?;
+    let refusal = match search::narrow(&patient, pipeline.clone(), &mut selection, deadline).await?
+    {
+        Narrowed::Done => None,
+        Narrowed::OutOfTime => Some("its search has too many events to read".into()),
+        // The error may quote a payload.
+        Narrowed::ConditionFailed(count, _) => {
+            Some(format!("`where` fails on {count} of the events"))
+        }
+    };
+    if let Some(why) = refusal {
+        let tally = store.tally_replay(id).await?;
+        return store.end_replay(&tally, Some(&why), &[]).await;
+    }
     let routes = preview::routes(store, &pipeline, &selection).await?;
     let mut totals = Vec::new();
     if dry_run {
