@@ -25,6 +25,10 @@ BEGIN
     END IF;
     -- Another target may be making the same events.
     SELECT * INTO e FROM event WHERE id = parent FOR NO KEY UPDATE;
+    -- Events of one commit are ordered by id. Their items' ids follow whichever target splits first, so
+    -- those are set apart by time.
+    e.received_at := e.received_at + interval '1 microsecond' * (
+        SELECT count(*) FROM event WHERE received_at = e.received_at AND id < parent);
     e.conflicts_with := NULL;
     e.unrouted := false;
     e.custom_key := true; -- no dedup key leads to an item, so a search by webhook id needs this

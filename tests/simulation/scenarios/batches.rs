@@ -4,8 +4,8 @@ use crate::history::Scope;
 use crate::items::FOR_EACH;
 use crate::run::simulate;
 use crate::sim::Sim;
-use crate::spec::{ERP, Spec};
-use crate::traffic::Event;
+use crate::spec::{CRM, ERP, Spec};
+use crate::traffic::{Event, TOPICS};
 use crate::world::{Answer, Victims};
 use hookline_health::Waiting;
 use hookline_tests::{Value, json, millis, seconds};
@@ -84,6 +84,18 @@ fn items_and_the_newest_of_storms_go_in_batches() {
         sim.send((0..30).map(update)).await;
         sim.drain(seconds(20)).await;
         assert_eq!(sizes(sim), [20]);
+    });
+}
+
+#[test]
+fn items_keep_their_order_when_another_target_has_made_them_in_another() {
+    let ordered = json!({"forEach": FOR_EACH, "ordering": "PerEntity", "delay": "1s"});
+    let spec = batching(ordered).with(CRM, json!({"forEach": FOR_EACH}));
+    simulate(1, spec.with_elements(CRM), async |sim| {
+        let events = (0..12).map(|n| Event::of(1).topic(TOPICS[n % 3]));
+        sim.send(events).await;
+        sim.drain(seconds(20)).await;
+        assert_eq!(sim.calls(), 2 * 24);
     });
 }
 
