@@ -4,7 +4,7 @@
 use crate::key::business_key;
 use crate::rules::{self, Decision};
 use crate::{debounce::Storms, item};
-use hookline_pipeline::{Call, ExpressionError, Hold, Pipeline, Target};
+use hookline_pipeline::{Call, Destination, ExpressionError, Hold, Pipeline, Sqs, Target};
 use hookline_store::{EntityState, Parcel, SkipReason, digest};
 use rust_decimal::Decimal;
 use std::collections::{HashMap, HashSet};
@@ -107,7 +107,10 @@ impl Trial {
             Decision::Fail(error) => (Outcome::Failed(error), None),
             Decision::Queue(_) => unreachable!("it has been given its lane"),
             Decision::Send { call, entity, .. } => {
-                let outcome = self.admit(target, parcel, call);
+                let outcome = match refusal_by_transport(target, &call) {
+                    Some(error) => Outcome::Failed(error),
+                    None => self.admit(target, parcel, call),
+                };
                 let entity = entity.filter(|_| outcome.is_sent());
                 (outcome, entity)
             }
@@ -169,4 +172,15 @@ impl Outcome {
             Self::Called(_) => "sent",
         }
     }
+}
+
+/// What a worker finds only when it comes to send the call.
+fn refusal_by_transport(target: &Target, call: &Call) -> Option<ExpressionError> {
+    let Destination::Sqs(_) = target.destination else {
+        return None;
+    };
+    Some(ExpressionError {
+        expression: "sqs".into(),
+        message: Sqs::check_body(&call.body).err()?,
+    })
 }

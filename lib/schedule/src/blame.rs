@@ -1,13 +1,17 @@
 //! Blames a run of failures on the narrowest scope that explains it, and pauses only that.
 
 use crate::{Queue, Scope, Streak, StreakChanges};
-use hashbrown::HashMap;
 use jiff::{SignedDuration, Timestamp};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
+use successes::Successes;
 
+mod pauses;
+mod successes;
 #[cfg(test)]
 mod tests;
+
+pub use pauses::Pause;
 
 /// So many accounts must fail before a scope that spans accounts is blamed.
 const SEVERAL_ACCOUNTS: u32 = 3;
@@ -18,8 +22,6 @@ const RECENTLY: SignedDuration = SignedDuration::from_secs(2);
 const BEYOND_CHANCE: u32 = 10;
 /// The event obeys all of a `Retry-After`, but one answer must not stop an account for hours.
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
-/// Of the accounts that have succeeded.
-const MOST_REMEMBERED: usize = 20_000;
 /// After a pause, calls in flight start at two and double every half second, for this long.
 const RAMP: SignedDuration = SignedDuration::from_secs(7);
 
@@ -54,30 +56,11 @@ pub enum Gate {
     ClosedUntil(Timestamp),
 }
 
-/// A scope that is not being called at full pace.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Pause {
-    pub scope: Scope,
-    /// When its first failed call began.
-    pub since: Timestamp,
-    pub error: Option<String>,
-    /// Whether the breaker has paused it.
-    pub is_broken: bool,
-    /// Whether its last failure drew a `Retry-After`, which may have ended by now.
-    pub is_told_to_wait: bool,
-    /// The end of its `Retry-After`, if it has one.
-    pub until: Option<Timestamp>,
-}
-
 /// The streaks of one target.
 #[derive(Clone, Debug, Default)]
 pub struct Blame {
     streaks: BTreeMap<Scope, Streak>,
-    succeeded_at: Option<Timestamp>,
-    /// When this worker last saw each account succeed.
-    owners_succeeded_at: HashMap<Scope, Timestamp>,
-    /// The same for each topic, and for each topic of an account.
-    topics_succeeded_at: HashMap<Scope, Timestamp>,
+    pub(crate) successes: Successes,
     unwritten: StreakChanges,
 }
 
@@ -124,36 +107,6 @@ impl Blame {
             .map_or(Gate::Open, Gate::ProbesOnly)
     }
 
-    /// Every pause, but for those within a wider scope that the breaker has paused.
-    pub fn pauses(&self, now: Timestamp) -> Vec<Pause> {
-        let pause_of = |streak: &Streak| {
-            let until = streak.waits_until(now);
-            (streak.paused_at.is_some() || until.is_some()).then(|| Pause {
-                scope: streak.scope.clone(),
-                since: streak.began_at().unwrap_or(now),
-                error: streak.last_error.clone(),
-                is_broken: streak.paused_at.is_some(),
-                is_told_to_wait: until.is_some() || self.has_drawn_retry_after(streak),
-                until,
-            })
-        };
-        let pauses = self.streaks().filter_map(pause_of);
-        pauses
-            .filter(|pause| !self.is_within_broken_scope(&pause.scope))
-            .collect()
-    }
-
-    fn has_drawn_retry_after(&self, streak: &Streak) -> bool {
-        // Only owners and the target keep a Retry-After.
-        let keeper = match (&streak.scope.account, &streak.scope.topic) {
-            (Some(account), Some(topic)) => Queue::live(account, topic).owner(),
-            (Some(_), None) => streak.scope.clone(),
-            (None, _) => Scope::TARGET,
-        };
-        let retry_after = self.streak(&keeper).and_then(|it| it.retry_after);
-        retry_after > streak.failed_at
-    }
-
     /// Whether a failed call costs its event no attempt.
     pub fn excuses(&self, queue: &Queue) -> bool {
         match queue.is_replay {
@@ -167,19 +120,6 @@ impl Blame {
         let streak = self.streak(&queue.narrowest_scope());
         let failing_since = streak.and_then(|streak| streak.since);
         failing_since.is_none_or(|since| since > time)
-    }
-
-    pub(crate) fn owner_succeeded_at(&self, queue: &Queue) -> Option<Timestamp> {
-        self.owners_succeeded_at.get(&queue.owner()).copied()
-    }
-
-    pub(crate) fn has_any_owner_succeeded(&self) -> bool {
-        !self.owners_succeeded_at.is_empty()
-    }
-
-    /// Whether this worker has seen the queue's account succeed, and no other.
-    pub(crate) fn is_only_owner(&self, queue: &Queue) -> bool {
-        self.owners_succeeded_at.len() == 1 && self.owner_succeeded_at(queue).is_some()
     }
 
     /// Whether the target has asked for no calls, or the last one could not reach it.
@@ -203,11 +143,7 @@ impl Blame {
     }
 
     pub fn succeeded(&mut self, queue: &Queue, now: Timestamp) {
-        self.succeeded_at = Some(now);
-        self.owners_succeeded_at.insert(queue.owner(), now);
-        for scope in [Scope::topic(&queue.topic), queue.narrowest_scope()] {
-            self.topics_succeeded_at.insert(scope, now);
-        }
+        self.successes.add(queue, now);
         if self.is_empty() {
             return;
         }
@@ -261,20 +197,11 @@ impl Blame {
         self.count(queue, evidence, failure.is_first);
         let Some(breaker) = breaker else { return };
         // A call that hung says nothing of a scope in which another has succeeded since it began.
-        let is_current = |scope: &Scope| self.last_success(scope) <= Some(now - failure.took);
+        let is_current = |scope: &Scope| self.successes.last_in(scope) <= Some(now - failure.took);
         let is_to_blame =
             |scope: &Scope| is_current(scope) && self.is_to_blame(scope, breaker, now);
         if let Some(scope) = queue.scopes().find(is_to_blame) {
             self.pause(scope, now);
-        }
-    }
-
-    /// As far as this worker knows.
-    fn last_success(&self, scope: &Scope) -> Option<Timestamp> {
-        match (&scope.account, &scope.topic) {
-            (None, None) => self.succeeded_at,
-            (Some(_), None) => self.owners_succeeded_at.get(scope).copied(),
-            (_, Some(_)) => self.topics_succeeded_at.get(scope).copied(),
         }
     }
 
@@ -336,7 +263,9 @@ impl Blame {
         // Calls that hang time out in a heap, which says nothing of the calls that began after them.
         let have_hung = !is_recent(streak.began_at());
         let are_few = streak.failures < breaker.failures * BEYOND_CHANCE;
-        is_recent(self.succeeded_at) && is_recent(streak.since) && (are_few || have_hung)
+        is_recent(self.successes.last_in(&Scope::TARGET))
+            && is_recent(streak.since)
+            && (are_few || have_hung)
     }
 
     /// One failure is enough, unless calls are succeeding too: one of several backends may be down.
@@ -411,13 +340,6 @@ impl Blame {
         queue.scopes().find(|scope| self.is_broken(scope))
     }
 
-    fn is_within_broken_scope(&self, scope: &Scope) -> bool {
-        let account = scope.account.as_ref().map(Scope::account);
-        let topic = scope.topic.as_ref().map(Scope::topic);
-        let mut wider = [Some(Scope::TARGET), account, topic].into_iter().flatten();
-        wider.any(|wider| wider != *scope && self.is_broken(&wider))
-    }
-
     /// The most calls that the scope may have in flight, if it is still recovering from a pause.
     pub(crate) fn ramp(&self, scope: &Scope, now: Timestamp) -> Option<usize> {
         ramp(self.streak(scope)?.ramps_from(now)?, now)
@@ -434,7 +356,7 @@ impl Blame {
         succeeded_at: Option<Timestamp>,
     ) {
         self.unwritten = StreakChanges::default();
-        self.succeeded_at = self.succeeded_at.max(succeeded_at);
+        self.successes.add_of_others(succeeded_at);
         for streak in streaks {
             self.streaks.insert(streak.scope.clone(), streak);
         }
@@ -447,11 +369,7 @@ impl Blame {
 
     /// Drops the streaks that no longer affect anything.
     pub(crate) fn forget_ended(&mut self, now: Timestamp) {
-        for successes in [&mut self.owners_succeeded_at, &mut self.topics_succeeded_at] {
-            if successes.len() > MOST_REMEMBERED {
-                successes.retain(|_, time| *time + RECENTLY > now);
-            }
-        }
+        self.successes.forget_before(now - RECENTLY);
         self.streaks.retain(|_, streak| {
             let matters_until = streak.retry_after.max(streak.resumed_at);
             streak.is_failing() || matters_until.is_some_and(|time| time + RAMP > now)

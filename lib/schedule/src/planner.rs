@@ -108,7 +108,7 @@ impl Planner<'_> {
         while wanted > 0 {
             let has_room = |queue: &Queue| {
                 let is_kept_out = kept_topics.contains(&queue.topic)
-                    && self.blame.owner_succeeded_at(queue).is_none();
+                    && self.blame.successes.last_of_owner(queue).is_none();
                 !is_kept_out && !full_topics.contains(&queue.topic)
             };
             let Some((next, queue)) = self.agenda.next_after(position, has_room) else {

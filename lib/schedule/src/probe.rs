@@ -88,7 +88,7 @@ pub fn candidates(
         if queue.is_retry && !may_retry(streak, breaker, now) {
             continue;
         }
-        let succeeded_at = blame.owner_succeeded_at(queue);
+        let succeeded_at = blame.successes.last_of_owner(queue);
         let is_late = |time: &Timestamp| Some(*time + LATELY) > streak.since;
         candidates.push(Candidate {
             queue: queue.clone(),

@@ -65,7 +65,7 @@ impl Sqs {
         }
         Self::check_size(body.len())?;
         let Ok(text) = str::from_utf8(body) else {
-            return Err(format!("SQS takes only UTF-8 text; {REMEDY}"));
+            return Err(format!("SQS takes only valid text; {REMEDY}"));
         };
         if is_printable_ascii(body) {
             return Ok(());

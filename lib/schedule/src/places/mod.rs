@@ -150,7 +150,7 @@ impl<'a> Places<'a> {
                 0 => Call::First,
                 _ => Call::Further,
             },
-            is_only_owner: self.blame.is_only_owner(queue),
+            is_only_owner: self.blame.successes.is_only_owner(queue),
             standing: self.standing(queue),
         }
     }
@@ -159,7 +159,7 @@ impl<'a> Places<'a> {
         let own = Holder::of(queue);
         // One call may hang for reasons of its own.
         let has_stalled = self.held_here(&own) > 1 && self.held.has_stalled(&own, self.now);
-        let has_succeeded = self.blame.owner_succeeded_at(queue).is_some();
+        let has_succeeded = self.blame.successes.last_of_owner(queue).is_some();
         if self.blame.is_failing(queue) {
             Standing::Failing
         } else if has_succeeded && !has_stalled && !queue.is_replay {

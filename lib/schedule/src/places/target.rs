@@ -106,7 +106,7 @@ impl Places<'_> {
     fn is_full_of_strangers(&self) -> bool {
         let mut owners = self.held.owners().chain(self.planned.owners());
         let first = owners.next();
-        self.blame.has_any_owner_succeeded()
+        self.blame.successes.has_any_owner()
             && owners.any(|owner| Some(owner) != first)
             && self.unproven_here() == self.total()
     }

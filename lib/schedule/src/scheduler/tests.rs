@@ -140,7 +140,7 @@ fn successes_are_remembered_by_a_target_that_has_never_failed() {
     let (mut scheduler, queue) = (Scheduler::new(LIMITS), Queue::live("a", "x"));
     scheduler.succeeded(&queue, NOW);
     scheduler.answered(&Plan::default(), &[], TargetState::default());
-    assert_eq!(scheduler.blame.owner_succeeded_at(&queue), Some(NOW));
+    assert_eq!(scheduler.blame.successes.last_of_owner(&queue), Some(NOW));
 }
 
 #[test]

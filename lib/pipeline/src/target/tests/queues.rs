@@ -99,7 +99,7 @@ fn a_body_that_sqs_cannot_carry_is_told_apart() {
     assert_eq!(Sqs::check_body("a\t\r\n€😀".as_bytes()), Ok(()));
     for (body, expected) in [
         (&b""[..], "no empty body"),
-        (b"\xff", "only UTF-8"),
+        (b"\xff", "only valid text"),
         (b"a\x01", "U+0001"),
         ("\u{ffff}".as_bytes(), "U+FFFF"),
         (&vec![b'a'; (1 << 20) + 1], "has 1048577 bytes"),
