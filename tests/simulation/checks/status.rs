@@ -76,7 +76,7 @@ impl Look<'_> {
         // Work whose lease nobody knows of is truly stuck until that ends.
         let have_leases_ended = history.upset_at + target.lease() + TAKING_OVER < now;
         self.require(
-            !(is_calm && have_leases_ended) || !self.tells(&[Reason::BacklogStuck]),
+            !(is_calm && have_leases_ended && self.tells(&[Reason::BacklogStuck])),
             "misses its workers",
         );
 
