@@ -4,6 +4,7 @@ use super::{GRACE, before};
 use crate::history::{Call, EventId, History, Time};
 use crate::sim::Sim;
 use hookline_pipeline::Ordering;
+use std::collections::BTreeMap;
 
 pub fn holds(history: &History) {
     for calls in history
@@ -51,8 +52,16 @@ pub fn ends_on_newest_values(history: &History, sim: &Sim) {
     let settled = "SELECT target, event_id FROM hookline.outcome
                    WHERE state = 'delivered' OR reason IN ('unchanged', 'superseded')";
     let calls_by_entity = history.calls_by(|call| (call.target, call.event.entity()));
-    for (target, id) in sim.db.rows::<(String, EventId)>(settled) {
-        let (target, id) = sim.delivery(&target, id);
+    let settled = sim.db.rows::<(String, EventId)>(settled);
+    let settled = Vec::from_iter(settled.iter().map(|(target, id)| sim.delivery(target, *id)));
+    let mut newest_versions = BTreeMap::new();
+    for (target, id) in &settled {
+        let (_, event) = history.events[id];
+        let newest = newest_versions.entry((*target, event.entity()));
+        let newest = newest.or_insert(event.version);
+        *newest = event.version.max(*newest);
+    }
+    for (target, id) in settled {
         let (_, event) = history.events[&id];
         let present = history.pipeline().target(target).unwrap();
         if present.has_items() && event.item == 0 {
@@ -77,7 +86,11 @@ pub fn ends_on_newest_values(history: &History, sim: &Sim) {
             .find(|call| call.answer.has_effect())
             .unwrap();
         let is_as_new = match present.ordering {
-            Ordering::LatestWins => last.event.version >= event.version,
+            // A version that was spared as unchanged supersedes older ones too.
+            Ordering::LatestWins => {
+                last.event.version >= event.version
+                    || event.version < newest_versions[&(target, event.entity())]
+            }
             _ => last.id >= id || may_stay_undone(history, id, calls, last),
         };
         assert!(

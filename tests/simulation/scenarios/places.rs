@@ -52,6 +52,23 @@ fn shops_that_hang_together_leave_places_for_others() {
     });
 }
 
+#[test]
+fn topics_that_hang_in_many_shops_leave_places_for_a_new_shops_other_topic() {
+    for (replicas, hanging) in [(2, &TOPICS[1..2]), (1, &TOPICS[1..])] {
+        simulate(1, Spec::erp(json!({})), async |sim| {
+            sim.replicas = replicas;
+            for topic in hanging {
+                sim.ail(Scope::all(ERP).topic(topic), Victims::All, Answer::Hangs);
+                let events = (1..=250).map(|shop| Event::of(shop).topic(topic));
+                sim.send(events).await;
+            }
+            let ids = sim.trickle(12, 499, |n| Event::of(1000 + n)).await;
+            sim.pass(seconds(5)).await;
+            sim.waits(ERP, &ids).assert_in_time("beside hanging topics");
+        });
+    }
+}
+
 /// The healthy shop sends 20 events a second, whose calls take 300 ms: it needs six places.
 fn a_busy_shop_keeps_up(hanging: u64, replicas: usize) {
     simulate(1, Spec::erp(json!({})), async |sim| {

@@ -48,6 +48,12 @@ pub fn share(held: usize, free: usize, weight: usize) -> usize {
     (weight * free).saturating_sub(held).div_ceil(weight + 1)
 }
 
+/// A topic that holds less than an eighth of what is `free` is not what hangs, so one more of its
+/// calls may have a place that is kept for sound queues.
+pub(super) fn room_of_light_topic(held: usize, free: usize) -> usize {
+    usize::from(8 * held < free)
+}
+
 /// The least of the rooms, or the reason of the first that has none.
 pub(super) fn least(rooms: impl IntoIterator<Item = (usize, Full)>) -> Room {
     let mut least = usize::MAX;

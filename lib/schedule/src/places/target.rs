@@ -1,7 +1,7 @@
 //! The places of `maxConcurrency`, which all workers share. Nothing goes beyond them, so the last are
 //! kept from what is likeliest to hang.
 
-use super::share::{Call, Full, Room, least, share};
+use super::share::{Call, Full, Room, least, room_of_light_topic, share};
 use super::{Applicant, Places, Standing};
 use crate::held::Holder;
 
@@ -66,7 +66,8 @@ impl Places<'_> {
         let unkept_for_sound = Call::Further.room(free, kept_for_sound(limit));
         let unkept_for_first = call.room(free, limit / KEPT_FOR_FIRST);
         let unkept = if !is_sound && is_spare {
-            (unkept_for_sound, Full::TopicButForSound)
+            let of_topic = room_of_light_topic(self.held_by_all(&applicant.topic), free);
+            (unkept_for_sound.max(of_topic), Full::TopicButForSound)
         } else if !is_sound && !applicant.is_replay {
             // Of the calls that it asks for at once, only the first may have a kept place.
             let first = usize::from(!has_calls).min(unkept_for_first);

@@ -3,7 +3,7 @@
 //! It has twice its `concurrency`. Calls that hang would keep those until their timeout, so each
 //! stalled call adds a spare place, up to as many again. Spare places are not for what has stalled.
 
-use super::share::{Call, Full, Room, least, share};
+use super::share::{Call, Full, Room, least, room_of_light_topic, share};
 use super::{Applicant, Places, Standing};
 
 /// A half, three quarters and five sixths of the places.
@@ -44,8 +44,9 @@ impl Places<'_> {
         }
         let of_topic = share_of(&applicant.topic, SCOPE_WEIGHT);
         let unkept = Call::Further.room(free, places / KEPT);
+        let kept = room_of_light_topic(self.held_here(&applicant.topic), free);
         least([
-            (of_topic.min(unkept), Full::TopicButForSound),
+            (of_topic.min(unkept.max(kept)), Full::TopicButForSound),
             (usize::from(applicant.calls == 0), Full::Queue),
         ])
     }
