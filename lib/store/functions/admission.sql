@@ -44,7 +44,7 @@ CREATE TYPE release.applicant AS (
 
 CREATE FUNCTION release.applicants(t target, requests jsonb) RETURNS SETOF release.applicant
 LANGUAGE sql STABLE AS $$
-    SELECT a.event_id, a.key, release.key_digest(a.business_key), a.approved, a.is_paced,
+    SELECT a.event_id, a.key, business.digest, a.approved, a.is_paced,
            CASE WHEN d.fence = a.fence THEN d.leased_until END,
            -- The rule may have changed since the key that is sent was fixed.
            used.confirmed IS TRUE OR (
@@ -64,6 +64,7 @@ LANGUAGE sql STABLE AS $$
            d.owner,
            (SELECT next_call_at FROM hookline.account_pace WHERE d.owner IS NOT NULL AND target = t.name AND owner = d.owner)
     FROM jsonb_populate_recordset(NULL::release.admission, requests) a
+    CROSS JOIN LATERAL (SELECT release.key_digest(a.business_key) AS digest OFFSET 0) business
     LEFT JOIN LATERAL (
         SELECT fence, leased_until, resend, key, key_suffix,
                CASE WHEN t.account_pace IS NULL OR NOT a.is_paced THEN NULL WHEN account = '' THEN 'topic ' || topic
@@ -72,7 +73,7 @@ LANGUAGE sql STABLE AS $$
     ) d ON true
     LEFT JOIN LATERAL (
         SELECT holder, confirmed, release.is_in_doubt(u) AS in_doubt FROM hookline.used_key u
-        WHERE a.business_key IS NOT NULL AND target = t.name AND key = release.key_digest(a.business_key)
+        WHERE a.business_key IS NOT NULL AND target = t.name AND key = business.digest
         AND holder <> a.event_id OFFSET 0
     ) used ON true
     LEFT JOIN LATERAL (
@@ -121,7 +122,8 @@ END $$;
 -- The last step before a call, for targets with their own keys, a budget or a rate limit. It comes
 -- after the rules, so that a skipped event uses up nothing. Returns one row per request, in order.
 -- It reads once and writes once; the loop between only keeps the running totals.
-CREATE FUNCTION release.admit(target_name text, requests jsonb)
+-- `has_twins` says whether any two requests have the same business key.
+CREATE FUNCTION release.admit(target_name text, requests jsonb, has_twins boolean)
 RETURNS TABLE (verdict text, start_at timestamptz, reserved boolean, moment timestamptz)
 LANGUAGE plpgsql SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET lock_timeout = '5s' AS $$
@@ -178,7 +180,7 @@ BEGIN
                 END IF;
                 owners_free_at[array_position(owners, a.owner)] := start_at + t.account_pace;
             END IF;
-            IF a.business_key IS NOT NULL THEN
+            IF has_twins AND a.business_key IS NOT NULL THEN
                 business_keys := array_append(business_keys, a.business_key);
             END IF;
             IF a.key IS NOT NULL OR a.business_key IS NOT NULL OR a.cost IS NOT NULL THEN
@@ -214,8 +216,11 @@ BEGIN
     WHERE digest IS NOT NULL ORDER BY digest, d.event_id
     ON CONFLICT (target, key) DO UPDATE SET confirmed = true, at = excluded.at,
         holder = CASE WHEN u.confirmed THEN u.holder ELSE excluded.holder END;
+    -- A reservation lasts from the end of its lease. Moving that is slow, and not worth it for a
+    -- thousandth of the window.
     IF charged IS NOT NULL THEN
-        UPDATE spend SET at = least(at, release.clock())
-        WHERE event_id = ANY (charged) AND target || '' = target_name; -- hidden from the index on time
+        UPDATE spend SET at = release.clock()
+        WHERE event_id = ANY (charged) AND target || '' = target_name -- hidden from the index on time
+        AND at > (SELECT release.clock() + coalesce(budget_window / 1000, '0') FROM target WHERE name = target_name);
     END IF;
 END $$;

@@ -5,6 +5,7 @@ use crate::{Result, Store};
 use jiff::Timestamp;
 use rust_decimal::Decimal;
 use serde::Serialize;
+use std::collections::HashSet;
 
 #[derive(Serialize)]
 pub struct AdmissionRequest {
@@ -50,10 +51,18 @@ impl Store {
         let call = self
             .call("admit")
             .with("target_name", target)
-            .with("requests", self.sealed(&requests, forms::of_admission));
+            .with("requests", self.sealed(&requests, forms::of_admission))
+            .with("has_twins", has_twins(requests));
         let rows: Vec<Row> = self.all(call.query()).await?;
         Ok(rows.into_iter().map(Admission::from).collect())
     }
+}
+
+/// Postgres compares each business key with all before it, unless it knows that they differ.
+fn has_twins(requests: &[AdmissionRequest]) -> bool {
+    let mut seen = HashSet::new();
+    let mut keys = requests.iter().filter_map(|it| it.business_key.as_ref());
+    keys.any(|key| !seen.insert(key))
 }
 
 #[derive(sqlx::FromRow)]
