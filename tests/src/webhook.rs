@@ -140,9 +140,9 @@ pub fn http() -> &'static reqwest::Client {
     &CLIENT
 }
 
-/// Bytes that lz4 cannot shrink: they repeat only beyond its window.
+/// Bytes that the store cannot shrink: they repeat only beyond the window of its compression.
 pub fn noise(length: usize) -> Vec<u8> {
-    let mut block = vec![0; 100_000];
+    let mut block = vec![0; length.clamp(1, 600_000)];
     rand::fill(&mut block[..]);
     let mut bytes = block.repeat(length.div_ceil(block.len()));
     bytes.truncate(length);

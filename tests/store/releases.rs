@@ -1,6 +1,6 @@
 //! Each release has functions of its own, until no pod needs them.
 
-use crate::rig::{Rig, order};
+use crate::rig::{Rig, order, payload};
 use hookline_tests::*;
 use std::time::Duration;
 
@@ -88,6 +88,35 @@ async fn a_release_that_was_dropped_is_not_ready_until_it_has_migrated_again() {
     store.migrate().await.unwrap();
     store.reach().await.unwrap();
     store.accept(&[order(1)]).await.unwrap();
+}
+
+#[tokio::test]
+async fn large_bodies_are_stored_as_0_1_0_reads_them_until_it_is_dropped() {
+    const IN_ZSTD: &str = r"event WHERE substr(body, 1, 4) = '\x28b52ffd'";
+    let body = "A line of an order. ".repeat(1000);
+    let large = |id| {
+        let mut arrival = order(id);
+        arrival.payload = payload(&body);
+        arrival
+    };
+    let rig = Rig::new().await;
+    let store = rig.live();
+    install(&rig, "").await;
+    store.migrate().await.unwrap();
+    for id in 1..=2 {
+        store.accept(&[large(id)]).await.unwrap();
+    }
+    assert_eq!(rig.db.count(IN_ZSTD).await, 0);
+
+    store.drop_old_releases(Duration::ZERO).await.unwrap();
+    for id in 3..=4 {
+        store.accept(&[large(id)]).await.unwrap();
+    }
+    assert_eq!(rig.db.count(IN_ZSTD).await, 1, "the third found that out");
+
+    for id in 1..=4 {
+        assert_eq!(store.event_body(id).await.unwrap().unwrap(), body);
+    }
 }
 
 #[tokio::test]

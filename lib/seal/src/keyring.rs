@@ -8,7 +8,7 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
 use std::borrow::Cow;
 use std::sync::Arc;
 
-/// No lz4 block, header line or UTF-8 text starts like this.
+/// No compressed body, header line or UTF-8 text starts like this.
 const BYTES_MARK: &[u8] = b"\x01\xff";
 pub const TEXT_MARK: char = '\x01';
 

@@ -25,7 +25,7 @@ CREATE FUNCTION release.accept(
     origins text[], sizes integer[], hashes bytea[], header_lines bytea[], bodies bytea[],
     routed boolean[], route_arrivals integer[], route_targets text[], route_ordered boolean[],
     receipts uuid[], receipt_times timestamptz[], behind_spool boolean, has_delays boolean,
-    OUT stored bigint[], OUT originals bigint[], OUT queued_at timestamptz
+    OUT stored bigint[], OUT originals bigint[], OUT queued_at timestamptz, OUT has_0_1_0 boolean
 ) LANGUAGE plpgsql SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET lock_timeout = '5s' AS $$
 DECLARE
@@ -40,6 +40,7 @@ DECLARE
     winner bigint;
 BEGIN
     queued_at := release.now();
+    has_0_1_0 := EXISTS (SELECT FROM release WHERE name = '');
     IF current_setting('synchronous_commit') = 'off' THEN
         SET LOCAL synchronous_commit = on;
     END IF;

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use std::borrow::Borrow;
 use std::hash::{BuildHasher, RandomState};
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 use uuid::Uuid;
 
@@ -138,6 +139,7 @@ struct AcceptedRow {
     stored: Vec<Option<i64>>,
     originals: Vec<Option<i64>>,
     queued_at: jiff_sqlx::Timestamp,
+    has_0_1_0: bool,
 }
 
 impl Arrival {
@@ -203,7 +205,7 @@ impl Store {
                 arrival.routes.iter().map(move |route| (position, route))
             })
             .collect();
-        let payloads = SealedPayloads::new(&self.keys(), batch.iter().map(|a| &a.payload));
+        let payloads = SealedPayloads::new(self, batch.iter().map(|a| &a.payload))?;
         let query = self
             .call("accept")
             .with("keys", column(batch, |a| a.dedup.key))
@@ -257,6 +259,7 @@ impl Store {
             .with("route_ordered", column(&routes, |(_, route)| route.ordered))
             .query();
         let row: AcceptedRow = self.one(query).await?;
+        self.may_have_0_1_0.store(row.has_0_1_0, Relaxed);
         let answer = |(stored, original)| match (stored, original) {
             (Some(id), None) => Accepted::Stored(id),
             (Some(id), Some(_)) => Accepted::Conflict(id),

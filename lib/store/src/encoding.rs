@@ -1,5 +1,6 @@
 //! How values are laid out in columns.
 
+use crate::{Store, compression};
 use bytes::Bytes;
 use hookline_seal::Keyring;
 use http::{HeaderMap, HeaderName, HeaderValue};
@@ -7,6 +8,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use sha2::{Digest, Sha256};
 use sqlx::{Row, postgres::PgRow};
 use std::borrow::Cow;
+use std::sync::atomic::Ordering::Relaxed;
 use uuid::Uuid;
 
 /// 128 bits that identify a sequence of parts, whatever bytes they hold.
@@ -43,12 +45,17 @@ impl Payload {
                 .expect("bodies are limited far below 2 GiB"),
             sha256: Sha256::digest(body).into(),
             headers: lines.into(),
-            body: lz4_flex::block::compress(body).into(),
+            body: compression::compress(body).into(),
         }
     }
 
     pub fn body(&self) -> crate::Result<Bytes> {
         decompress(&self.body, self.size)
+    }
+
+    fn body_as_lz4(&self) -> crate::Result<Cow<'_, [u8]>> {
+        let block = compression::as_lz4(&self.body, self.size as usize);
+        Ok(block.map_err(sqlx::Error::decode)?)
     }
 
     /// The bytes that it takes in a statement.
@@ -61,9 +68,21 @@ impl Payload {
 pub(crate) struct SealedPayloads<'a>(Vec<[Cow<'a, [u8]>; 2]>);
 
 impl<'a> SealedPayloads<'a> {
-    pub fn new(keys: &Keyring, payloads: impl IntoIterator<Item = &'a Payload>) -> Self {
-        let seal = |it: &'a Payload| [keys.seal(&it.headers), keys.seal(&it.body)];
-        Self(payloads.into_iter().map(seal).collect())
+    pub fn new(
+        store: &Store,
+        payloads: impl IntoIterator<Item = &'a Payload>,
+    ) -> crate::Result<Self> {
+        let keys = store.keys();
+        let may_have_0_1_0 = store.may_have_0_1_0.load(Relaxed);
+        let mut rows = Vec::new();
+        for payload in payloads {
+            let body = match may_have_0_1_0 {
+                true => Cow::Owned(keys.seal(&payload.body_as_lz4()?).into_owned()),
+                false => keys.seal(&payload.body),
+            };
+            rows.push([keys.seal(&payload.headers), body]);
+        }
+        Ok(Self(rows))
     }
 
     pub fn headers(&self) -> Vec<&[u8]> {
@@ -99,7 +118,7 @@ pub(crate) fn body(row: &PgRow, keys: &Keyring) -> crate::Result<Bytes> {
 }
 
 fn decompress(block: &[u8], size: i32) -> crate::Result<Bytes> {
-    let body = lz4_flex::block::decompress(block, size as usize);
+    let body = compression::decompress(block, size as usize);
     Ok(body.map_err(sqlx::Error::decode)?.into())
 }
 

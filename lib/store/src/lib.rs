@@ -18,6 +18,7 @@ mod admit;
 mod batches;
 mod call;
 mod claim;
+mod compression;
 mod database_url;
 mod encoding;
 mod encryption;
@@ -75,7 +76,8 @@ pub use schema::Change as Migration;
 use pool::Pool;
 use sqlx::postgres::{PgArguments, PgRow};
 use sqlx::{AssertSqlSafe, FromRow, PgConnection, Postgres};
-use std::{sync::Arc, time::Duration};
+use std::sync::{Arc, atomic::AtomicBool};
+use std::time::Duration;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -140,6 +142,8 @@ pub struct Store {
     virtual_time: Option<VirtualTime>,
     lookup_key: uuid::Uuid,
     keys: encryption::KeySource,
+    /// Whether pods of 0.1.0 may read what this stores. Each `accept` finds out.
+    may_have_0_1_0: Arc<AtomicBool>,
 }
 
 impl Store {
@@ -153,6 +157,7 @@ impl Store {
             virtual_time: None,
             lookup_key: uuid::Uuid::nil(),
             keys: Arc::new(move || no_keys.clone()),
+            may_have_0_1_0: Arc::new(true.into()),
         })
     }
 

@@ -43,7 +43,7 @@ impl Store {
         let payloads = column(suspects, |(suspect, _)| {
             Payload::new(&suspect.headers, &suspect.body)
         });
-        let sealed = SealedPayloads::new(&self.keys(), &payloads);
+        let sealed = SealedPayloads::new(self, &payloads)?;
         let query = self
             .sql(
                 "INSERT INTO hookline.quarantine (source, suffix, received_at, checked_with, body_size, headers, body)

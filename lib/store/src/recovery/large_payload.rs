@@ -1,6 +1,7 @@
 //! Events that came as a stub, with a URL for their payload.
 
 use super::StoredEvent;
+use crate::encoding::SealedPayloads;
 use crate::{Payload, Result, Store};
 
 impl Store {
@@ -22,11 +23,12 @@ impl Store {
     }
 
     pub async fn replace_body(&self, event_id: i64, payload: &Payload) -> Result<()> {
+        let sealed = SealedPayloads::new(self, [payload])?;
         let call = self
             .call("replace_body")
             .with("event_id_", event_id)
             .with("new_size", payload.size)
-            .with("new_body", &self.keys().seal(&payload.body)[..]);
+            .with("new_body", sealed.bodies()[0]);
         self.execute(call.query()).await.map(drop)
     }
 }

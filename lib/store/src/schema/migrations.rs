@@ -120,6 +120,7 @@ const MIGRATIONS: &[(i64, Change)] = &[
     (120, Change::Tables(file!("0120_lookups"))),
     (121, Change::Tables(file!("0121_validate_search"))),
     (130, Change::Tables(file!("0130_people"))),
+    (140, Change::Tables(file!("0140_room_in_pages"))),
 ];
 
 /// CREATE SCHEMA IF NOT EXISTS would need the right to create one even where it exists.
