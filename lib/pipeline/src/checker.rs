@@ -101,6 +101,11 @@ impl Checker<'_> {
         result.map_err(|error| self.fail(error)).ok()
     }
 
+    /// Checks a list of accounts, in which one with an invisible character would match no event.
+    pub fn accounts(&self, accounts: &[String]) {
+        self.each(accounts, |it, at| at.accept(invisible::refuse(it.trim())));
+    }
+
     pub fn duration(&self, text: &str) -> Duration {
         let duration = self.accept(parse_duration(text)).unwrap_or_default();
         self.require(duration >= Duration::from_millis(1), "must be at least 1ms");

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::manifest::invisible;
+
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct FieldError {
     /// A path such as `spec.targets[0].url`. Empty if the error is about the whole file.
@@ -40,21 +42,28 @@ impl From<FieldError> for Invalid {
 
 /// `; did you mean x?` if one of the known words is close to this one, or else nothing.
 pub(crate) fn suggestion<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    closest(word, known).map_or_else(String::new, |other| format!("; did you mean {other}?"))
+    let Some(other) = closest(word, known) else {
+        return String::new();
+    };
+    match invisible::refuse(other) {
+        Ok(()) => format!("; did you mean {other}?"),
+        Err(why) => format!("; there is {other}, which {why}"),
+    }
 }
 
 /// The known word that this one may be a slip for: in any case, with one slip in four letters.
 pub fn closest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
-    let slips = match word.len() {
+    let length = word.chars().count();
+    let slips = match length {
         0..=2 => 0,
         3 => 1,
-        length => (length / 4).min(3),
+        _ => (length / 4).min(3),
     };
     let distance = |other: &str| strsim::osa_distance(&word, &other.to_lowercase());
     known
         .into_iter()
-        .filter(|other| other.len().abs_diff(word.len()) <= slips)
+        .filter(|other| other.chars().count().abs_diff(length) <= slips)
         .map(|other| (distance(other), other))
         .filter(|(distance, _)| *distance <= slips)
         .min()

@@ -164,7 +164,7 @@ impl Manifest {
             }
             ("", _) => refuse("kind", "is required".into()),
             (_, true) => refuse("kind", format!("unknown kind{}", suggestion(&kind, KINDS))),
-            _ => Ok(()),
+            _ => invisible::refuse(&kind).or_else(|why| refuse("kind", why)),
         };
         let place = |error: FieldError| FieldError {
             message: format!("{} (in {label})", error.message),

@@ -70,6 +70,7 @@ pub fn compile_replay(resource: &DeadLetterReplay) -> Result<Replay, Vec<FieldEr
         let question = Question::new(None, selector.condition.as_deref());
         at.at("where")
             .accept(question.map_err(|error| error.message));
+        at.at("accounts").accounts(&selector.accounts);
         Some(Replay {
             find: find.and_then(|text| storable(text, at.at("find"))),
             condition: condition.and_then(|text| storable(text, at.at("where"))),

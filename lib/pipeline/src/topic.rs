@@ -2,11 +2,14 @@
 
 use std::fmt;
 
+use crate::manifest::invisible;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TopicPattern(String);
 
 impl TopicPattern {
     pub fn parse(text: &str) -> Result<Self, String> {
+        invisible::refuse(text)?;
         if text.is_empty() || text.trim() != text || text.contains(char::is_control) {
             return Err(format!(
                 "{text:?} is not a topic or a pattern such as orders/*"

@@ -32,6 +32,7 @@ use self::library::ENV;
 pub(crate) use self::shape::Shape;
 pub(crate) use self::variables::{KeyOf, Variables};
 use self::variables::{Pattern, Scope};
+use crate::manifest::invisible;
 
 const MAX_NESTING: u16 = 32;
 /// Levels of the tree that is run. Unoptimised, the evaluator takes 35 KiB of a 2 MiB stack for each.
@@ -77,6 +78,11 @@ impl Expression {
         yields: Yields,
         further: &[&str],
     ) -> Result<Self, String> {
+        // Pasted into a compared string, one would make the condition false for every event.
+        if matches!(yields, Yields::Bool) {
+            let advice = r"remove it, or write it as an escape such as \u200b";
+            invisible::refuse(text).map_err(|why| format!("{why}; {advice}"))?;
+        }
         let mut tree = parse(text)?;
         within_levels(&mut tree, MAX_LEVELS)?;
         names::check(&mut tree, further)?;

@@ -34,7 +34,7 @@ pub fn in_field(mut error: FieldError, resource: &Value) -> FieldError {
     error
 }
 
-/// Refuses a URL or a secret that has one. Control characters are for each field to judge.
+/// Refuses text that has one and must match exactly. Control characters are for each field to judge.
 pub fn refuse(text: &str) -> Result<(), String> {
     let mut characters = text.chars().filter(|it| !it.is_control());
     match characters.find_map(describe) {

@@ -308,6 +308,34 @@ fn an_invisible_character_is_no_error_by_itself() {
 }
 
 #[test]
+fn an_invisible_character_that_would_keep_something_from_matching_is_refused() {
+    for (right, wrong) in [
+        ("name: erp", "name: erp\n      topics: [orders/paid~]"),
+        ("name: erp", "name: erp\n      accounts: [~a.myshopify.com]"),
+        (
+            "name: erp",
+            "name: erp\n      filter: body.status == 'paid~'",
+        ),
+        ("Shopify", "Shopify\n      accounts: [a.myshopify.com~]"),
+        ("{secret: hush}", "{secret~: hush}"),
+        ("{name: shopify}", "{name: shopify~}"),
+        ("kind: Secret", "kind: Secret~"),
+    ] {
+        let with = |pasted| load(&clean().replace(right, &wrong.replace('~', pasted)));
+        assert!(with("").is_ok(), "{wrong}");
+        let error = with("\u{200b}").err().expect(wrong).to_string();
+        assert!(error.contains("U+200B (zero-width space)"), "{error}");
+    }
+}
+
+#[test]
+fn a_condition_may_have_one_as_an_escape_and_a_transform_as_it_is() {
+    for rule in [r"filter: body.a == '\u200b'", "transform: \"'10\u{a0}kg'\""] {
+        load(&clean().replace("name: erp", &format!("name: erp\n      {rule}"))).unwrap();
+    }
+}
+
+#[test]
 fn an_invisible_character_in_a_url_or_a_secret_is_refused() {
     for word in ["orders", "hush"] {
         let pasted = clean().replace(word, &format!("{word}\u{200b}"));

@@ -127,6 +127,7 @@ impl Source {
             .expression(spec.dedup_key.as_deref(), Yields::Text);
         let entity = Arc::new(EntityRule::compile(spec, &at.at("entity")));
         let lookups = Lookups::compile(&spec.lookups, &at.at("lookups"));
+        at.at("accounts").accounts(&spec.accounts);
         let size = at.at("maxBodySize");
         let max_body_size = size
             .accept(parse_size(&spec.max_body_size.0))

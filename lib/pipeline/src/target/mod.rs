@@ -105,6 +105,7 @@ impl Target {
         let at = &at.with_variables(for_rules);
         check_sources(spec, pipeline, at);
         Topics::compile(&spec.topics, &at.at("topics"));
+        at.at("accounts").accounts(&spec.accounts);
         let routing = Routing::of(spec);
         let per_account = spec.per_account.clone().unwrap_or_default();
         let destination = Destination::compile(spec, at);
