@@ -14,8 +14,8 @@ use tokio::time::{sleep, timeout};
 
 pub const WRITERS: usize = 2;
 /// A commit costs as much as a dozen events. So the second writer starts only when a batch is full,
-/// or the first has been waiting for this long.
-const OVERLAP_AFTER: Duration = Duration::from_millis(10);
+/// or the first has been waiting for this long, as it does for a distant Postgres.
+const OVERLAP_AFTER: Duration = Duration::from_millis(4);
 const BETWEEN_PROBES: Duration = Duration::from_millis(250);
 
 pub struct ToPostgres {
