@@ -323,7 +323,7 @@ fn an_invisible_character_that_would_keep_something_from_matching_is_refused() {
     ] {
         let with = |pasted| load(&clean().replace(right, &wrong.replace('~', pasted)));
         assert!(with("").is_ok(), "{wrong}");
-        let error = with("\u{200b}").err().expect(wrong).to_string();
+        let error = with("\u{200b}").expect_err(wrong).to_string();
         assert!(error.contains("U+200B (zero-width space)"), "{error}");
     }
 }
