@@ -17,13 +17,15 @@ pub enum Figure {
     LoadCpu,
     Memory,
     Stored,
+    /// The part of that in the queue's table, whose room is used again after a vacuum.
+    Queued,
     Refused,
     Lost,
     Repeated,
 }
 
 /// Heading, unit and decimals, in the order of [`Figure`].
-const COLUMNS: [(&str, &str, usize); 15] = [
+const COLUMNS: [(&str, &str, usize); 16] = [
     ("delivered", "per s", 0),
     ("accepted", "per s", 0),
     ("answer", "p50 ms", 1),
@@ -36,6 +38,7 @@ const COLUMNS: [(&str, &str, usize); 15] = [
     ("load", "CPU us", 0),
     ("memory", "MiB", 0),
     ("stored", "B", 0),
+    ("of it", "queue", 0),
     ("refused", "", 0),
     ("lost", "", 0),
     ("repeated", "", 0),

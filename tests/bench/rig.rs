@@ -241,7 +241,10 @@ impl Rig {
             sample[figure] = (after - before) * 1e6 / events;
         }
         sample[Figure::Memory] = self.gateway.peak_memory() as f64 / f64::from(1 << 20);
-        sample[Figure::Stored] = (self.stored().await - stored) as f64 / events;
+        let sizes = [Figure::Stored, Figure::Queued];
+        for ((figure, before), after) in sizes.into_iter().zip(stored).zip(self.stored().await) {
+            sample[figure] = (after - before) as f64 / events;
+        }
         sample
     }
 
@@ -297,11 +300,15 @@ impl Rig {
         ]
     }
 
-    async fn stored(&self) -> i64 {
-        let size = sqlx::query_scalar("SELECT pg_database_size(current_database())");
-        size.fetch_one(&mut self.postgres.connect().await)
-            .await
-            .unwrap()
+    /// The bytes of the database, and of the queue's table with its indexes.
+    async fn stored(&self) -> [i64; 2] {
+        let sizes = sqlx::query_as(
+            "SELECT pg_database_size(current_database()), coalesce(sum(pg_total_relation_size(oid)), 0)::bigint
+             FROM pg_class WHERE relname = 'delivery'",
+        );
+        let mut db = self.postgres.connect().await;
+        let (whole, queue) = sizes.fetch_one(&mut db).await.unwrap();
+        [whole, queue]
     }
 }
 

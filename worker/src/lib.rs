@@ -72,9 +72,11 @@ impl Worker {
     }
 
     fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
+        // A delivery's task takes 4 KB, which tokio would copy several times.
+        let task = Box::pin(task);
         match &self.simulator {
             None => drop(tokio::spawn(task)),
-            Some(simulator) => simulator.spawn(Box::pin(task)),
+            Some(simulator) => simulator.spawn(task),
         }
     }
 
