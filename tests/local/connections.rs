@@ -30,7 +30,7 @@ async fn a_target_that_restarts_between_two_bursts_fails_no_attempt() {
         pipeline.settled().await;
 
         // The worker learns of the restart and of the whole burst at the same moment.
-        workers[0].signal(Signal::STOP);
+        workers[0].freeze().await;
         erp.restart().await;
         receiver.accept_orders(second..end).await;
         workers[0].signal(Signal::CONT);

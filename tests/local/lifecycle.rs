@@ -78,7 +78,7 @@ async fn a_worker_frozen_past_its_lease_cannot_overwrite_a_later_outcome() {
     erp.hold();
     receiver.accept(&Webhook::order(1)).await;
     erp.wait_for(1).await;
-    frozen[0].signal(Signal::STOP);
+    frozen[0].freeze().await;
     erp.release();
     eventually("the first call is refused", async || erp.calls()[0].ended).await;
 

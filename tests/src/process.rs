@@ -2,6 +2,7 @@
 
 use crate::eventually;
 use rustix::process::{Pid, Resource, Rlimit, geteuid, getrlimit, kill_process, setrlimit};
+use rustix::process::{WaitId, WaitIdOptions, waitid};
 use std::{
     collections::BTreeSet,
     env, fs,
@@ -157,6 +158,17 @@ impl Process {
         if self.is_running() {
             kill_process(Pid::from_child(&self.child.lock().unwrap()), signal).unwrap();
         }
+    }
+
+    /// SIGSTOP, then waits for it to take hold. Until one thread has taken the signal, the others run on.
+    pub async fn freeze(&self) {
+        self.signal(Signal::STOP);
+        let pid = Pid::from_child(&self.child.lock().unwrap());
+        let options = WaitIdOptions::STOPPED | WaitIdOptions::NOHANG;
+        eventually(&format!("{} stops", self.name), async || {
+            waitid(WaitId::Pid(pid), options).unwrap().is_some()
+        })
+        .await;
     }
 
     pub fn is_running(&self) -> bool {
