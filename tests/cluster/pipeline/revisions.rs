@@ -90,6 +90,15 @@ async fn a_releases_functions_are_dropped_a_day_after_its_pods() {
     let shop = Shop::new("old-functions").await;
     shop.deploy(json!({}), json!({})).await;
     let mut database = shop.database().await;
+    // A pod that has ended stays listed for a moment.
+    let live = "pods?fieldSelector=status.phase!=Succeeded,status.phase!=Failed";
+
+    // Before the rollout there is no old pod, and the operator would be right to drop them at once.
+    shop.declare(json!({}), json!({"timeout": "7s"})).await;
+    eventually("the rollout begins", async || {
+        shop.list(live).await.len() > 2
+    })
+    .await;
     database
         .execute(
             "INSERT INTO release (name, superseded_at)
@@ -99,12 +108,11 @@ async fn a_releases_functions_are_dropped_a_day_after_its_pods() {
         )
         .await;
 
-    shop.deploy(json!({}), json!({"timeout": "7s"})).await;
     eventually("the older one is gone", async || {
         database.number("SELECT r00000001_f()::int8").await.is_err()
     })
     .await;
-    assert_eq!(shop.list("pods").await.len(), 2);
+    assert_eq!(shop.list(live).await.len(), 2);
     let newer = database.number("SELECT r00000002_f()::int8").await;
     assert_eq!(newer.unwrap(), 2);
 }
