@@ -13,10 +13,12 @@ test:
 	@scripts/test-manual $(or $(CARGO_TARGET_DIR),target)/debug/hookline
 	@tests/cluster/run
 
+# --all-targets leaves out the cluster tests, even beside --test.
 lint:
 	@scripts/install lint
 	cargo fmt --all --check
-	cargo clippy --workspace --all-targets --test cluster -- -D warnings
+	cargo clippy --workspace --all-targets -- -D warnings
+	cargo clippy --workspace --test cluster -- -D warnings
 	@scripts/shellcheck
 
 # The fault suite and the simulation at length: make soak SOAK_MINUTES=30 SEED=7
