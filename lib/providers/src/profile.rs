@@ -6,9 +6,7 @@ use std::time::Duration;
 use hookline_crds::{AccountFormat, Algorithm, OtherBody, Provider};
 use http::{HeaderMap, HeaderName};
 use jiff::tz::TimeZone;
-use regex::Regex;
 use sha2::{Digest, Sha256};
-use std::sync::LazyLock;
 
 use crate::batch::Batch;
 use crate::content::Part;
@@ -300,7 +298,7 @@ pub(crate) fn is_withheld(dialects: &[Dialect], name: &HeaderName) -> bool {
 }
 
 pub(crate) fn never_forwarded(header: &str) -> bool {
-    static ANY_CONFIDENTIAL: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(&CONFIDENTIAL.join("|")).expect("they are plain words"));
-    ANY_CONFIDENTIAL.is_match(header) || TRANSPORT.contains(&header) || header == ITEM_HEADER
+    CONFIDENTIAL.iter().any(|word| header.contains(word))
+        || TRANSPORT.contains(&header)
+        || header == ITEM_HEADER
 }
